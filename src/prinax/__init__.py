@@ -1,0 +1,1 @@
+"""Exact, fast principal component analysis with the same signs everywhere."""
