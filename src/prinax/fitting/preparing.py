@@ -1,0 +1,52 @@
+"""From the data as given to the rows that count: weights, the recipe and dropped rows."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from prinax.arrays import Array
+from prinax.fitting.options import Options
+from prinax.solvers.sides import Table
+from prinax.sources import Source, as_source
+from prinax.sources.opening import on_device
+from prinax.sources.weights import (
+    as_weights,
+    require_length,
+    with_weight_column,
+    with_weights,
+    without_weightless_rows,
+)
+
+
+class Prepared(NamedTuple):
+    source: Source  # the rows that count, with their weights, and still with their gaps
+    columns: tuple[str, ...] | None  # the names of the input's variables
+    given: Source
+    weights: Array | None  # where they came as a vector
+
+    def table(self, options: Options) -> Table:
+        return Table(self.source, options.scaling, self.weights)
+
+    def check_weights(self) -> None:
+        """A stream's length is known only after a pass."""
+        if self.weights is not None:
+            require_length(self.weights, self.given.n_rows)
+
+
+def prepare(data: Any, options: Options) -> Prepared:
+    given = as_source(data)
+    weights = None
+    if options.weights is None:
+        source = on_device(given, options.device)
+    elif isinstance(options.weights, str):
+        source = on_device(with_weight_column(given, options.weights), options.device)
+    else:
+        weights = as_weights(options.weights, given.n_rows)
+        if options.weight_kind == "relative" and weights.any():
+            weights = weights / weights.max()
+        source = with_weights(on_device(given, options.device), weights)
+    columns, gaps_allowed = source.names, options.missing != "error"
+    source = options.recipe.apply(source, gaps_allowed)
+    if options.weights is not None and (weights is None or not np.all(weights)):
+        source = without_weightless_rows(source, gaps_allowed)
+    return Prepared(source, columns, given, weights)

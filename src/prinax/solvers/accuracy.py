@@ -1,0 +1,56 @@
+"""What rounding does to eigenvalues and to signs."""
+
+import numpy as np
+
+from prinax.arrays import EPSILON, FLOAT64, Array
+
+# From the typical rounding error of an eigenvalue to a bound on it. Measured errors on offset,
+# quantised and heavy-tailed data stay under a quarter of the bound.
+MARGIN = 16
+# Under this share of the first eigenvalue, an eigenvalue is rounding.
+ZERO = 1e-27
+PROMISED = 1e-12  # under this share of the first eigenvalue, an SVD's own accuracy is the bound
+
+
+def svd_error(values: Array) -> Array:
+    """The error that a float64 SVD of the rows leaves in each eigenvalue."""
+    errors: Array = 8 * EPSILON[FLOAT64] * np.sqrt(values[:1]) * np.sqrt(values)
+    return errors
+
+
+def relative_error(errors: Array, values: Array) -> float:
+    promised = values > PROMISED * values[:1]
+    return float((errors[promised] / values[promised]).max(initial=EPSILON[FLOAT64]))
+
+
+def tied(values: Array, tie: float) -> Array:
+    """For each value but the last, whether the next one is too close to tell apart."""
+    close: Array = values[:-1] - values[1:] <= tie * values[:-1]
+    return close
+
+
+def weight_errors(values: Array, noise: Array, components: Array, tie: float) -> Array:
+    """How far rounding may have moved any one weight of each component.
+
+    Noise of size √(eⱼeₖ) turns component k towards j by that over their gap, and so moves its
+    weights by at most that angle times j's largest weight. Unknown components count as the
+    noisiest and most concentrated of the known.
+    """
+    count, unknown = len(components), len(values) - len(components)
+    peaks = np.maximum(components.max(axis=1), -components.min(axis=1))
+    peaks = np.append(peaks, np.full(unknown, peaks.max()))
+    kept, others = values[:count, None] / values[0], values / values[0]
+    noise = np.append(noise[:count], np.full(unknown, noise[:count].max())) / values[0]
+    gaps = np.abs(kept - others)
+    gaps[gaps <= tie * kept] = np.inf
+    # From the wide side, a turn towards a larger component is magnified by their ratio.
+    turns = noise * peaks**2 * np.maximum(others / kept, 1) / gaps**2
+    errors: Array = np.sqrt(noise[:count] * turns.sum(axis=1))
+    return errors
+
+
+def has_own_sign(values: Array, count: int, tie: float) -> Array:
+    """For each of the first `count` components, whether it is tied with neither neighbour."""
+    close = np.concat([[False], tied(values, tie), [False]])
+    alone: Array = ~(close[:-1] | close[1:])[:count]
+    return alone

@@ -1,0 +1,151 @@
+"""What a pass learns about the columns, and the centring and scaling that follow from it."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from prinax.arrays import EPSILON, FLOAT64, Array, DType
+from prinax.errors import PrinaxError
+from prinax.solvers.moments import Moments, merge_moments
+from prinax.sources import Needs, Source
+
+T = TypeVar("T")
+
+SCALINGS = (None, "zscore", "minmax", "pareto")
+
+
+class Scaling(NamedTuple):
+    kind: str | None = None
+    feature_range: Sequence[float] = (0, 1)
+    center: bool = True
+    relative_weights: bool = False
+
+
+class Columns(NamedTuple):
+    """The table to decompose is Z = (X − offset − remainder) / scale; its matrix is ZᵀWZ / divisor."""
+
+    n_rows: int
+    weight: float  # Σw
+    weight_squares: float  # Σw²
+    divisor: float
+    mean: Array
+    std: Array  # exactly 0 for a constant column
+    offset: Array
+    remainder: Array  # what rounding took off a large offset
+    scale: Array
+    variances: Array  # the diagonal of the matrix
+    extremes: tuple[Array, Array] | None
+    rank: int  # the most components that can have variance
+    effective_rows: float  # how many rows the weights are worth
+
+    @property
+    def total_variance(self) -> float:
+        return float(self.variances.sum())
+
+    @property
+    def multipliers(self) -> Array:
+        """1 / scale, or 0 for a column that adds nothing, which keeps its weights exactly 0."""
+        multipliers: Array = (self.variances > 0) / self.scale
+        return multipliers
+
+
+def measure(source: Source, scaling: Scaling, square: bool, dtype: DType = FLOAT64) -> Moments:
+    """One pass for the means, and the squares or (`square`) all products of the columns."""
+    of_block = partial(Moments.of, square=square, dtype=dtype, extremes=scaling.kind == "minmax")
+    return require_rows(source.reduce(of_block, merge_moments, Needs(square)))
+
+
+def require_rows(result: T | None) -> T:
+    if result is None:
+        raise PrinaxError(
+            "No rows are left once those with a missing value or a weight of 0 are dropped."
+        )
+    return result
+
+
+def summarize(moments: Moments, scaling: Scaling) -> tuple[Columns, Array]:
+    """The columns, and the centred products of the moments."""
+    weight, shift, remainder, products = moments.centred()
+    divisor, effective_rows = _divisor(moments, weight, scaling.relative_weights)
+    variances = np.maximum((products.diagonal() if products.ndim == 2 else products) / divisor, 0)
+    mean, std = shift + remainder, np.sqrt(variances)
+    remainder += shift - mean
+    if scaling.kind is None:
+        scale = np.ones(len(mean))
+    else:
+        # Scaling would blow rounding in the last digit up into a variable.
+        std[std <= 2 * EPSILON[FLOAT64] * np.abs(mean)] = 0
+        scale = np.where(std > 0, _scale(scaling, std, moments.extremes), 1.0)
+        variances = (std / scale) ** 2
+    offset = mean
+    if not scaling.center:
+        offset, remainder = np.zeros_like(mean), np.zeros_like(mean)
+        if moments.extremes:
+            offset = moments.extremes[0] - scaling.feature_range[0] * scale
+        with np.errstate(over="ignore"):
+            variances = variances + weight / divisor * ((mean - offset) / scale) ** 2
+    if not variances.sum() < np.inf:
+        raise PrinaxError("The values are too large to square in float64. Give them other units.")
+    rank = min(moments.n_rows - scaling.center, int(np.count_nonzero(variances)))
+    columns = Columns(
+        moments.n_rows,
+        weight,
+        moments.weight_squares,
+        divisor,
+        mean,
+        std,
+        offset,
+        remainder,
+        scale,
+        variances,
+        moments.extremes,
+        rank,
+        effective_rows,
+    )
+    return columns, products
+
+
+def scaled_matrix(columns: Columns, products: Array, scaling: Scaling) -> Array:
+    """ZᵀWZ / divisor, made in place from the centred products."""
+    if not scaling.center:
+        lift = columns.mean - columns.offset
+        products += columns.weight * lift[:, None] * lift
+    if scaling.kind is None:
+        products /= columns.divisor
+    else:
+        multipliers = columns.multipliers
+        products *= multipliers / columns.divisor
+        products *= multipliers[:, None]
+    return products
+
+
+def _scale(scaling: Scaling, std: Array, extremes: tuple[Array, Array] | None) -> Array:
+    if extremes:
+        low, high = scaling.feature_range
+        span: Array = (extremes[1] - extremes[0]) / (high - low)
+        return span
+    return std if scaling.kind == "zscore" else np.sqrt(std)
+
+
+def _divisor(moments: Moments, weight: float, relative: bool) -> tuple[float, float]:
+    if moments.n_rows == 1 and (relative or weight <= 1):
+        raise PrinaxError(
+            "The data has one row (1 sample), and a variance needs at least two. "
+            "Rows with a weight of 0, and dropped rows, do not count."
+        )
+    if not relative:
+        if weight <= 1 + 1e-6:
+            raise PrinaxError(
+                f"Frequency weights count repeated rows, but these sum to {weight:.6g}. "
+                'If only their ratios matter, pass weight_kind="relative".'
+            )
+        return weight - 1, weight
+    divisor = weight - moments.weight_squares / weight
+    if not (divisor > 1e-7 * weight and moments.weight_squares > 1e-290):
+        raise PrinaxError(
+            "The relative weights leave no variance to measure: one row has nearly all of the "
+            "weight, or the weights are too large or too small to square."
+        )
+    return divisor, weight**2 / moments.weight_squares

@@ -1,0 +1,202 @@
+"""Block Lanczos: a few components of a large table from products alone."""
+
+from collections.abc import Callable
+from enum import Enum, auto
+from functools import partial
+
+import numpy as np
+
+from prinax.arrays import EPSILON, FLOAT32, FLOAT64, Array
+from prinax.errors import ConvergenceError
+from prinax.solvers.accuracy import (
+    MARGIN,
+    ZERO,
+    has_own_sign,
+    relative_error,
+    weight_errors,
+)
+from prinax.solvers.goal import Goal, Solution
+from prinax.solvers.krylov import Krylov, Ritz
+from prinax.solvers.sides import Side
+from prinax.solvers.signs import sign_slack
+
+MOST_PASSES = 20_000
+LOCKED_RANGE = 1e-4  # eigenvalues within this of the largest unlocked one are locked together
+
+
+def basis_limit(count: int, width: int) -> int:
+    """The number of vectors at which the space restarts."""
+    return max(3 * count, count + 16 * width)
+
+
+class _Next(Enum):
+    ITERATE = auto()
+    START_OVER = auto()
+    STOP = auto()
+
+
+GiveUp = Callable[[Ritz, int, int], bool]
+"""From the state, the number of components wanted and the steps made: is another route cheaper?"""
+
+
+def solve_iteratively(
+    side: Side, goal: Goal, width: int, give_up: GiveUp | None = None
+) -> Solution | None:
+    """Iterate until values and signs are secure. None means that `give_up` called it off."""
+    search = _Search(side, goal, width)
+    while search.columns.rank and goal.keep != 0:
+        krylov = Krylov(partial(search.product), search.width, search.locked)
+        steps, action = 0, _Next.ITERATE
+        while action is _Next.ITERATE:
+            # A large projected problem costs more than a pass, so it is solved less often.
+            for _ in range(1 + len(krylov) // (20 * search.width)):
+                if not krylov.exhausted:
+                    krylov.step()
+                    steps += 1
+            ritz = krylov.ritz()
+            action = search.judge(krylov, ritz)
+            if action is _Next.ITERATE:
+                if give_up and give_up(ritz, search.wanted, steps):
+                    return None
+                limit = basis_limit(search.wanted, search.width)
+                if len(krylov) >= limit:
+                    krylov.restart(ritz, (search.wanted + limit) // 2 - search.width)
+            if side.table.passes > MOST_PASSES:
+                raise ConvergenceError(
+                    f"Lanczos did not converge in {MOST_PASSES:,} passes. "
+                    'Ask for fewer components, or pass solver="covariance" or "gram".'
+                )
+        if action is _Next.STOP:
+            break
+    return search.solution()
+
+
+class _Search:
+    """Decides, after each step, whether the wanted eigenpairs keep the promises yet."""
+
+    def __init__(self, side: Side, goal: Goal, width: int) -> None:
+        self.side, self.goal, self.columns = side, goal, side.table.columns
+        self.width, self.dtype = min(width, side.size), side.table.precisions()[0]
+        # Products are divided by this, so that their squares cannot overflow.
+        self.unit = self.columns.total_variance
+        self.locked = np.empty((0, side.size))
+        self.locked_values = self.values = np.empty(0)
+        self.components = np.empty((0, len(self.columns.mean)))
+        self.wanted, self.error = 0, 0.0
+        self.slack: Array | None = None
+
+    def product(self, vectors: Array) -> Array:
+        product = self.side.times(vectors, self.dtype)
+        product /= self.unit
+        return product
+
+    def judge(self, krylov: Krylov, ritz: Ritz) -> _Next:
+        values = np.concat([self.locked_values, ritz.values])
+        self.values = values * self.unit
+        count = min(self.goal.how_many(self.values, self.columns), self.columns.rank)
+        self.wanted = wanted = count - len(self.locked)
+        if wanted >= len(krylov) and not krylov.exhausted:
+            return _Next.ITERATE
+        if ritz.values[0] + ritz.residuals[0] <= 10 * ZERO * values[0]:
+            return self._finish(krylov, ritz, 0)
+        top, residuals = ritz.values[:wanted], ritz.residuals[:wanted]
+        noise = ritz.noise[:wanted] + EPSILON[self.dtype] * top + 2 * EPSILON[FLOAT64] * top[0]
+        # An eigenvalue lies within the residual of each Ritz value.
+        allowed = np.maximum(self.goal.tolerance * top, 1e-13 * np.sqrt(values[0] * top))
+        if (MARGIN * noise > allowed + self.goal.tolerance * residuals).any():
+            return self._escape_noise(krylov, ritz, noise)
+        errors = residuals + MARGIN * noise
+        if (residuals > np.maximum(allowed - MARGIN * noise, noise)).any():
+            return _Next.ITERATE
+        if self._may_hide_copies(ritz, errors) and not krylov.exhausted:
+            self.width = min(2 * self.width, self.side.size)
+            return _Next.START_OVER
+        self.error = max(self.error if len(self.locked) else 0, self._relative(errors, top, values))
+        return self._secure_signs(krylov, ritz, noise)
+
+    def _relative(self, errors: Array, top: Array, values: Array) -> float:
+        return relative_error(np.append(0, errors), np.append(values[0], top))
+
+    def _escape_noise(self, krylov: Krylov, ritz: Ritz, noise: Array) -> _Next:
+        """Rounding in proportion to the first eigenvalue swamps a wanted one."""
+        if self.dtype is FLOAT32:
+            self.dtype = FLOAT64
+            return _Next.START_OVER
+        # Lock the large components. Clear of them, the products round in proportion to the rest.
+        large = int((ritz.values[: self.wanted] >= LOCKED_RANGE * ritz.values[0]).sum())
+        if (ritz.residuals[:large] > noise[:large]).any():
+            return _Next.ITERATE
+        if self._may_hide_copies(ritz, MARGIN * noise[:large]) and not krylov.exhausted:
+            self.width = min(2 * self.width, self.side.size)
+            return _Next.START_OVER
+        errors = (MARGIN + 1) * noise[:large]
+        self.error = max(
+            self.error, self._relative(errors, ritz.values[:large], self.values / self.unit)
+        )
+        if large == self.wanted:
+            return self._finish(krylov, ritz, large)
+        self.locked = np.concat([self.locked, krylov.vectors(ritz, large)])
+        self.locked_values = np.append(self.locked_values, ritz.values[:large])
+        return _Next.START_OVER
+
+    def _may_hide_copies(self, ritz: Ritz, errors: Array) -> bool:
+        """A block finds only as many copies of an eigenvalue as it is wide. Did it find so many?"""
+        for first in range(min(len(errors) + 1, self.wanted) - self.width):
+            run = slice(first, first + self.width)
+            spread = ritz.values[first] - ritz.values[run.stop - 1]
+            drop = ritz.values[first] - ritz.values[self.wanted - 1]
+            if (
+                spread <= 30 * errors[run].max()
+                and drop > self.goal.tolerance * ritz.values[first] / 2
+            ):
+                return True
+        return False
+
+    def _secure_signs(self, krylov: Krylov, ritz: Ritz, noise: Array) -> _Next:
+        """Go on until no component's error, residual ÷ gap, can change its sign."""
+        wanted, locked, tie = self.wanted, len(self.locked), self.goal.tie
+        residuals = ritz.residuals[:wanted]
+        below = np.append(ritz.values[1:] + ritz.residuals[1:], 0)[:wanted]
+        above = np.append(np.inf, ritz.values[: wanted - 1])
+        gaps = np.minimum(above - ritz.values[:wanted], ritz.values[:wanted] - below)
+        angles = residuals / np.maximum(gaps, 1e-300)
+        signed = has_own_sign(ritz.values, wanted, tie)
+        open_ended = signed & (residuals > noise)
+        # The components cost a pass on the wide side, so first use the slack last seen.
+        if (
+            self.slack is not None
+            and len(self.slack) == wanted
+            and (angles > self.slack / 2)[open_ended].any()
+        ):
+            return _Next.ITERATE
+        self._finish(krylov, ritz, wanted)
+        components = self.components[locked:]
+        if len(components) < wanted:
+            return _Next.STOP
+        self.slack = sign_slack(components)
+        rounding = weight_errors(ritz.values, noise, components, tie)
+        doubtful = signed & (angles + rounding > self.slack)
+        if (doubtful & open_ended & (angles > rounding / 2)).any():
+            return _Next.ITERATE
+        if self.dtype is FLOAT32 and (signed & (rounding > self.slack / 2) & doubtful).any():
+            self.dtype = FLOAT64
+            return _Next.START_OVER
+        # Under the noise, the residuals still say how far the iteration is from its own limit.
+        if (doubtful & (angles > rounding) & (residuals > noise / 100)).any():
+            return _Next.ITERATE
+        return _Next.STOP
+
+    def _finish(self, krylov: Krylov, ritz: Ritz, count: int) -> _Next:
+        self.values[self.values <= 10 * ZERO * self.values[0]] = 0
+        vectors = np.concat([self.locked, krylov.vectors(ritz, count)])
+        vectors = vectors[: np.count_nonzero(self.values)]
+        self.components = self.side.components(self.values[: len(vectors)], vectors, self.dtype)
+        return _Next.STOP
+
+    def solution(self) -> Solution:
+        count = self.goal.how_many(self.values, self.columns)
+        values, found = np.zeros(count + 1), min(len(self.values), count + 1, self.columns.rank)
+        values[:found] = self.values[:found]
+        if len(self.components) < count:
+            values[len(self.components) :] = 0
+        return Solution(self.columns, count, values, False, self.components, self.error)

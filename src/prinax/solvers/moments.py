@@ -1,0 +1,147 @@
+"""Sums and products of rows, in a form that merges without losing digits."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from prinax.arrays import FLOAT32, FLOAT64, Array, DType
+from prinax.errors import PrinaxError
+from prinax.sources.block import Block, CellError
+
+# A block is left unshifted while no mean is over so many times its spread.
+DWARFS = {FLOAT32: 1.0, FLOAT64: 16.0}
+# Squares under this have lost digits to underflow.
+SMALLEST_SQUARE = {FLOAT32: 1e-24, FLOAT64: 1e-290}
+
+
+class Group(NamedTuple):
+    """Rows measured from one point: Σw, that point (None for the origin), and Σw(x − shift)."""
+
+    weight: float
+    shift: Array | None
+    sums: Array
+
+
+class Moments:
+    """`products` is Σw(x − shift)(x − shift)ᵀ, or its diagonal, each row from its group's shift.
+
+    Moving groups to one shift costs d² operations, so it is done for many at once.
+    """
+
+    __slots__ = ("cancelled", "extremes", "groups", "n_rows", "products", "weight_squares")
+
+    def __init__(
+        self,
+        n_rows: int,
+        weight_squares: float,
+        group: Group,
+        products: Array,
+        extremes: tuple[Array, Array] | None,
+    ) -> None:
+        self.n_rows, self.weight_squares, self.extremes = n_rows, weight_squares, extremes
+        self.groups, self.products = [group], products
+        self.cancelled: Array | float = 0.0  # what centring took off the diagonal
+
+    @classmethod
+    def of(cls, block: Block, square: bool, dtype: DType, extremes: bool) -> Self | None:
+        """The moments of one block, or None where it is empty."""
+        n_rows, weights = block.n_rows, block.weights
+        if n_rows == 0:
+            return None
+        shift = block.choose_shift(DWARFS[dtype])
+        if square:
+            if shift is not None and dtype is FLOAT32:
+                shift = shift.astype(dtype).astype(FLOAT64)
+            shifted = block.shifted(shift, dtype)
+            products = shifted.gram()
+            sums, squares = shifted.sums(), products.diagonal()
+        else:
+            sums, squares = block.sums_and_squares(shift)
+            products = squares
+        if not (squares.max() < np.inf and _squares_are_whole(sums, squares, dtype)):
+            if dtype is FLOAT32:
+                return cls.of(block, square, FLOAT64, extremes)
+            raise _out_of_range(block, sums, squares)
+        if weights is None:
+            weight = weight_squares = float(n_rows)
+        else:
+            weight, weight_squares = float(weights.sum()), float(weights @ weights)
+        group = Group(weight, shift, sums)
+        return cls(n_rows, weight_squares, group, products, block.extremes() if extremes else None)
+
+    def centred(self) -> tuple[float, Array, Array, Array]:
+        """Σw, the mean as a shift and a remainder, and the products about the mean."""
+        self._unite()
+        weight, shift, sums = self.groups[0]
+        remainder = sums / weight
+        own = sums[:, None] * remainder if self.products.ndim == 2 else sums * remainder
+        return (
+            weight,
+            np.zeros_like(sums) if shift is None else shift,
+            remainder,
+            self.products - own,
+        )
+
+    def magnitudes(self) -> Array:
+        """The sums of squares as they were accumulated, which set the size of the rounding."""
+        squares: Array = self.products.diagonal() + self.cancelled
+        return squares
+
+    def _unite(self) -> None:
+        if len(self.groups) == 1:
+            return
+        weights = np.array([group.weight for group in self.groups])
+        sums = np.array([group.sums for group in self.groups])
+        origin = np.zeros(sums.shape[1])
+        shifts = np.array([origin if group.shift is None else group.shift for group in self.groups])
+        remainders = sums / weights[:, None]
+        # Shifts are subtracted from each other first, which is exact when they are close.
+        shift = shifts[0] + weights @ (shifts - shifts[0] + remainders) / weights.sum()
+        means = shifts - shift + remainders
+        weighted = means * weights[:, None]
+        own = (sums * remainders).sum(axis=0)
+        if self.products.ndim == 2:
+            self.products += np.concat([weighted, -sums]).T @ np.concat([means, remainders])
+        else:
+            self.products += (weighted * means).sum(axis=0) - own
+        self.cancelled = self.cancelled + own
+        self.groups = [Group(float(weights.sum()), shift, weighted.sum(axis=0))]
+
+
+def merge_moments(total: Moments | None, more: Moments | None) -> Moments | None:
+    if total is None or more is None:
+        return total or more
+    total.n_rows += more.n_rows
+    total.weight_squares += more.weight_squares
+    total.products = total.products.astype(FLOAT64, copy=False)
+    total.products += more.products
+    total.cancelled = total.cancelled + more.cancelled
+    if total.extremes and more.extremes:
+        low, high = zip(total.extremes, more.extremes, strict=True)
+        total.extremes = np.minimum(*low), np.maximum(*high)
+    for group in more.groups:
+        last = total.groups[-1]
+        if group.shift is None and last.shift is None:
+            total.groups[-1] = Group(last.weight + group.weight, None, last.sums + group.sums)
+        else:
+            total.groups.append(group)
+    if len(total.groups) > (32 if total.products.ndim == 2 else 4):
+        total._unite()
+    return total
+
+
+def _squares_are_whole(sums: Array, squares: Array, dtype: DType) -> bool:
+    return squares.min() > SMALLEST_SQUARE[dtype] or not _underflowed(sums, squares, dtype).any()
+
+
+def _underflowed(sums: Array, squares: Array, dtype: DType) -> Array:
+    mask: Array = (squares <= SMALLEST_SQUARE[dtype]) & ((squares > 0) | (sums != 0))
+    return mask
+
+
+def _out_of_range(block: Block, sums: Array, squares: Array) -> PrinaxError:
+    block.require_finite()
+    large = ~np.isfinite(squares)
+    column = int((large if large.any() else _underflowed(sums, squares, FLOAT64)).argmax())
+    problem = f"Values too {'large' if large.any() else 'small'} to square in float64 begin"
+    return CellError(problem, block.start, column, "Give that column other units.")

@@ -1,0 +1,222 @@
+"""The scaled table Z as a symmetric matrix, from either side: ZᵀZ (d × d) or ZZᵀ (n × n).
+
+The two have the same eigenvalues, so each solver works on whichever is handed to it.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from operator import iadd
+from typing import TypeVar
+
+import numpy as np
+
+from prinax.arrays import FLOAT32, FLOAT64, Array, DType
+from prinax.solvers.columns import Columns, Scaling, measure, scaled_matrix, summarize
+from prinax.solvers.moments import DWARFS
+from prinax.sources import Block, Needs, Source
+from prinax.sources.block import split_centre
+
+T = TypeVar("T")
+
+NARROW_WORTHY = 2e7  # multiplications; under this, float64 costs nothing more
+FLOAT32_RANGE = 1e-12, 1e12  # of the spreads whose squares and inverse squares it can hold
+
+
+class Table:
+    """A source, how to scale it, and what the passes over it have found so far."""
+
+    def __init__(self, source: Source, scaling: Scaling, weights: Array | None = None) -> None:
+        self.source, self.scaling, self.weights = source, scaling, weights
+        self.passes = 0
+        self.known_columns: Columns | None = None
+
+    @property
+    def columns(self) -> Columns:
+        if self.known_columns is None:
+            self.passes += 1
+            moments = measure(self.source, self.scaling, square=False)
+            self.known_columns, _ = summarize(moments, self.scaling)
+        return self.known_columns
+
+    def precisions(self) -> tuple[DType, ...]:
+        """The dtypes to try the products in, the fastest first."""
+        source = self.source
+        rows = source.estimated_rows or 0
+        if not source.narrow or source.width < 24 or rows * source.width**2 < NARROW_WORTHY:
+            return (FLOAT64,)
+        if self.known_columns is not None:
+            sizes = np.concat([self.columns.std, np.abs(self.columns.mean[self.columns.std == 0])])
+            if ((sizes > 0) & ((sizes < FLOAT32_RANGE[0]) | (sizes > FLOAT32_RANGE[1]))).any():
+                return (FLOAT64,)
+        return FLOAT32, FLOAT64
+
+    def split_centre(self, dtype: DType, dwarfs: float = 30) -> tuple[Array | None, Array]:
+        columns = self.columns
+        spread = np.where(columns.variances > 0, columns.std, np.inf)
+        shift, rest = split_centre(columns.offset, spread, dtype, dwarfs)
+        return shift, rest + columns.remainder
+
+
+class Side(ABC):
+    """Vectors are rows, here and in the solvers."""
+
+    table: Table
+    size: int
+
+    @abstractmethod
+    def matrix(self, dtype: DType) -> tuple[Array, Array]:
+        """The matrix, and the size of the numbers that each diagonal entry was summed from."""
+
+    @abstractmethod
+    def times(self, vectors: Array, dtype: DType) -> Array:
+        """vectors · matrix, in one pass."""
+
+    @abstractmethod
+    def matrix_in(self, basis: Array) -> Array:
+        """basis · matrix · basisᵀ, from the rotated rows, so that its small entries are exact."""
+
+    @abstractmethod
+    def components(self, values: Array, vectors: Array, dtype: DType) -> Array:
+        """The principal components that go with these eigenvectors."""
+
+
+class Tall(Side):
+    """The covariance matrix ZᵀWZ / divisor."""
+
+    def __init__(self, table: Table) -> None:
+        self.table, self.size = table, table.source.width
+
+    def matrix(self, dtype: DType) -> tuple[Array, Array]:
+        table = self.table
+        table.passes += 1
+        moments = measure(table.source, table.scaling, True, dtype)
+        columns, products = summarize(moments, table.scaling)
+        table.known_columns = columns
+        magnitudes = moments.magnitudes() / columns.divisor
+        if table.scaling.kind:
+            magnitudes *= columns.multipliers**2
+        return scaled_matrix(columns, products, table.scaling), magnitudes
+
+    def times(self, vectors: Array, dtype: DType) -> Array:
+        table, columns = self.table, self.table.columns
+        shift, rest = table.split_centre(dtype)
+        multipliers = columns.multipliers
+        matrix = (vectors * multipliers).T
+        offset = rest @ matrix
+        table.passes += 1
+        product = table.source.reduce(
+            lambda block: block.shifted(shift, dtype).fused(matrix, offset), iadd
+        )
+        result: Array = product[:-1].T - product[-1][:, None] * rest
+        result *= multipliers / columns.divisor
+        return result
+
+    def matrix_in(self, basis: Array) -> Array:
+        table, columns = self.table, self.table.columns
+        shift, rest = table.split_centre(FLOAT64, dwarfs=4)
+        matrix = np.ascontiguousarray((basis * columns.multipliers).T)
+        offset = rest @ matrix
+        table.passes += 1
+        return (
+            _rotated_gram(table.source, lambda block: block.shifted(shift), matrix, offset)
+            / columns.divisor
+        )
+
+    def components(self, values: Array, vectors: Array, dtype: DType) -> Array:
+        return vectors
+
+
+class Wide(Side):
+    """The Gram matrix RZZᵀR / divisor with R = √W, from a source whose rows are the variables."""
+
+    def __init__(self, table: Table, variables: Source) -> None:
+        self.table, self.variables, self.size = table, variables, variables.width
+        weights = np.ones(self.size) if table.weights is None else table.weights
+        self._roots = np.sqrt(weights / table.columns.divisor)
+        self._shares = weights / weights.sum() * table.scaling.center
+
+    def _lift(self, vectors: Array) -> Array:
+        """Vectors whose product with X is that of `vectors` with the centred, weighted X."""
+        lifted: Array = vectors * self._roots
+        lifted -= lifted.sum(axis=1, keepdims=True) * self._shares
+        return lifted
+
+    def _lower(self, products: Array) -> Array:
+        """The transpose of `_lift`, in place."""
+        products -= (products @ self._shares)[:, None]
+        products *= self._roots
+        return products
+
+    def _prepare(self, dtype: DType, dwarfs: float = 30) -> Callable[[Block], Block]:
+        """A step that weighs each variable by its scale. `_lift` centres what it does not shift."""
+        table, columns = self.table, self.table.columns
+        shifts = table.split_centre(dtype, dwarfs)[0] if table.scaling.center else columns.offset
+        weights = columns.multipliers**2
+        table.passes += 1
+
+        def prepare(block: Block) -> Block:
+            rows = slice(block.start, block.start + block.n_rows)
+            # A constant variable counts for nothing, whether by its weight or by its shift.
+            own = weights[rows]
+            block = block.weighted(None if (own == 1).all() else own)
+            if shifts is None or not shifts[rows].any():
+                return block.shifted(None, dtype)
+            return block.shift_rows(shifts[rows], dtype)
+
+        return prepare
+
+    def matrix(self, dtype: DType) -> tuple[Array, Array]:
+        prepare = self._prepare(dtype, DWARFS[dtype] * 2)
+        gram = self.variables.reduce(lambda block: prepare(block).gram(), _add, Needs(square=True))
+        gram = gram.astype(FLOAT64, copy=False)
+        magnitudes = gram.diagonal() * self._roots**2
+        return self._lower(self._lower(gram).T).T, magnitudes
+
+    def times(self, vectors: Array, dtype: DType) -> Array:
+        prepare, matrix, zeros = self._prepare(dtype), self._lift(vectors).T, np.zeros(len(vectors))
+        product = self.variables.reduce(lambda block: prepare(block).fused(matrix, zeros), iadd)
+        return self._lower(product[:-1].T)
+
+    def matrix_in(self, basis: Array) -> Array:
+        matrix = np.ascontiguousarray(self._lift(basis).T)
+        return _rotated_gram(
+            self.variables, self._prepare(FLOAT64, 4), matrix, np.zeros(len(basis))
+        )
+
+    def components(self, values: Array, vectors: Array, dtype: DType) -> Array:
+        if not len(values):
+            return np.empty((0, self.table.source.width))
+        prepare, zeros = self._prepare(dtype), np.zeros(len(vectors))
+        matrix = np.ascontiguousarray(self._lift(vectors).T / np.sqrt(values))
+        scores = self.variables.map(lambda block: prepare(block).scores(matrix, zeros))
+        components = self.variables.fetch(scores).astype(FLOAT64, copy=False).T
+        components *= self.table.columns.multipliers
+        return _orthonormal(components, spread=values[0] / values[-1], dtype=dtype)
+
+
+def _add(total: Array, more: Array) -> Array:
+    total = total.astype(FLOAT64, copy=False)
+    total += more
+    return total
+
+
+def _rotated_gram(
+    source: Source, prepare: Callable[[Block], Block], matrix: Array, offset: Array
+) -> Array:
+    def of_block(block: Block) -> Array:
+        block = prepare(block)
+        return block.holding_dense(block.scores(matrix, offset)).gram()
+
+    return source.reduce(of_block, _add, Needs(square=matrix.shape[1] * 8 > len(matrix)))
+
+
+def _orthonormal(vectors: Array, spread: float, dtype: DType) -> Array:
+    """Zᵀu magnifies the rounding of u along larger components: take that out, largest first."""
+    if spread > 1e18:
+        basis, triangle = np.linalg.qr(vectors.T)
+        signed: Array = basis.T * np.copysign(1, triangle.diagonal())[:, None]
+        return signed
+    if spread > 1e3 or dtype is FLOAT32:
+        corrected: Array = np.linalg.inv(np.linalg.cholesky(vectors @ vectors.T)) @ vectors
+        return corrected
+    return vectors

@@ -1,0 +1,213 @@
+"""What every source offers, and the wrapper that puts a step in front of any of them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from prinax import progress
+from prinax.arrays import FLOAT64, Array, DType, Rows
+from prinax.errors import MissingValueError, PrinaxError
+from prinax.sources.block import GAP_ADVICE, Block, CellError
+
+T = TypeVar("T")
+Step = Callable[[Block], Block]
+
+
+class Needs(NamedTuple):
+    """What a pass asks of its blocks."""
+
+    square: bool = False  # each result is a d × d matrix, so blocks should be long
+    dense: bool = False  # each block will be made dense
+    overlap: int = 0  # each block also holds so many rows of the one before
+    growth: int = 1  # each block will be made so many times wider
+
+
+NO_NEEDS = Needs()
+
+
+class Source(ABC):
+    """A table of numbers, wherever it lives."""
+
+    width: int
+    n_rows: int | None = None  # None until a pass has counted them
+    names: tuple[str, ...] | None = None
+    dtype: DType = FLOAT64  # of the results
+    notices: tuple[str, ...] = ()
+
+    # What the cost model needs to know.
+    narrow = False  # the blocks are float32, so float32 arithmetic is worth a try
+    density: float | None = None  # the share of cells stored, for sparse data
+    compiled = False  # the blocks will run on the Numba kernels
+    local = False  # the rows are in this process's memory
+    read_cost = 0.0  # seconds a stored value, for each pass
+    speedup = 1.0  # of the products, over a processor's
+
+    def reduce(
+        self, fn: Callable[[Block], T], merge: Callable[[T, T], T], needs: Needs = NO_NEEDS
+    ) -> T:
+        """Merge `fn` of every block, in row order. `merge` may change its first argument."""
+        return self._run(lambda: self._reduce(fn, merge, needs))
+
+    def map(self, fn: Callable[[Block], Rows], needs: Needs = NO_NEEDS) -> Rows:
+        """Stack `fn` of every block. It must return a 2-D array with a row for each row."""
+        return self._run(lambda: self._map(fn, needs))
+
+    def stream(self, fn: Callable[[Block], Rows], needs: Needs = NO_NEEDS) -> Iterator[Rows]:
+        """The result of `map` in pieces, for output that may not fit in memory."""
+        yield self.map(fn, needs)
+
+    @abstractmethod
+    def _reduce(self, fn: Callable[[Block], T], merge: Callable[[T, T], T], needs: Needs) -> T: ...
+
+    @abstractmethod
+    def _map(self, fn: Callable[[Block], Rows], needs: Needs) -> Rows: ...
+
+    def _run(self, work: Callable[[], T]) -> T:
+        progress.begin_pass()
+        # Overflow and NaN are found in the results, and reported with their place.
+        with np.errstate(all="ignore"):
+            return self._located(work)
+
+    def _located(self, work: Callable[[], T]) -> T:
+        try:
+            return work()
+        except CellError as error:
+            place = self.locate(error.row)
+            if error.column is not None:
+                place += f", column {self.column_name(error.column % self.width)}"
+            kind = MissingValueError if error.advice == GAP_ADVICE else PrinaxError
+            raise kind(f"{error.problem} at {place}. {error.advice}") from None
+
+    def fetch(self, result: Rows) -> Array:
+        """The result of `map` as a NumPy array."""
+        return np.asarray(result)
+
+    def locate(self, row: int) -> str:
+        return f"row {row}"
+
+    def column_name(self, column: int) -> str:
+        return repr(self.names[column]) if self.names else str(column)
+
+    @property
+    def estimated_rows(self) -> int | None:
+        return self.n_rows
+
+    @property
+    def newest_first(self) -> bool:
+        """Whether the rows are dated and run backwards in time."""
+        return False
+
+    def transposed(self) -> "Source | None":
+        """The variables as rows, where that needs no dense copy."""
+        return None
+
+    def for_many_passes(self) -> "Source":
+        """The same rows, kept in a form that is cheap to read again."""
+        return self
+
+    def select(self, names: Sequence[str]) -> "Source":
+        """The same rows with these columns as the variables."""
+        raise no_names(names)
+
+    def column(self, name: str) -> Array:
+        """One whole column of any type, whether it is a variable or not."""
+        return self.fetch(self.select([name]).map(lambda block: block.dense().values))[:, 0]
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The names of the columns that hold text, categories or dates."""
+        return ()
+
+    def row_names(self) -> Array | None:
+        return None
+
+    def like(self, values: Rows, names: Callable[[], Sequence[str]], rows: slice) -> Any:
+        """The result of `map` as the kind of table that came in, with the index of `rows`."""
+        return values
+
+    def with_variables(self, table: Any) -> Any:
+        """The table that came in, with its variables replaced by those of a result of `like`."""
+        return table
+
+    def then(self, step: Step, needs: Needs = NO_NEEDS) -> "Wrapped":
+        return Wrapped(self, step, needs)
+
+
+def no_names(names: Sequence[str]) -> PrinaxError:
+    return PrinaxError(f"This data has no column names, so {names[-1]!r} names nothing.")
+
+
+class Wrapped(Source):
+    """A source whose blocks first go through a step. Set what the step changes afterwards."""
+
+    def __init__(self, inner: Source, step: Step, needs: Needs) -> None:
+        self.inner, self._step, self._needs = inner, step, needs
+        self.width, self.names, self.dtype = inner.width, inner.names, inner.dtype
+        self.n_rows = None if inner.n_rows is None else max(0, inner.n_rows - needs.overlap)
+        self.notices, self.compiled, self.local = inner.notices, inner.compiled, inner.local
+        self.density = None if needs.dense else inner.density
+        self.read_cost, self.speedup = inner.read_cost + 1e-9 / inner.speedup, inner.speedup
+        self.transpose: Callable[[Source], Source] | None = None
+
+    def reduce(
+        self, fn: Callable[[Block], T], merge: Callable[[T, T], T], needs: Needs = NO_NEEDS
+    ) -> T:
+        return self._reduce(fn, merge, needs)
+
+    def map(self, fn: Callable[[Block], Rows], needs: Needs = NO_NEEDS) -> Rows:
+        return self._map(fn, needs)
+
+    def _reduce(self, fn: Callable[[Block], T], merge: Callable[[T, T], T], needs: Needs) -> T:
+        return self.inner.reduce(self._after_step(fn), merge, self._with_own(needs))
+
+    def _map(self, fn: Callable[[Block], Rows], needs: Needs) -> Rows:
+        return self.inner.map(self._after_step(fn), self._with_own(needs))
+
+    def stream(self, fn: Callable[[Block], Rows], needs: Needs = NO_NEEDS) -> Iterator[Rows]:
+        return self.inner.stream(self._after_step(fn), self._with_own(needs))
+
+    def _after_step(self, fn: Callable[[Block], T]) -> Callable[[Block], T]:
+        step = self._step  # Not `self`: a cluster would be sent the data with it.
+        return lambda block: fn(step(block))
+
+    def _with_own(self, needs: Needs) -> Needs:
+        own = self._needs
+        return Needs(
+            needs.square,
+            needs.dense or own.dense,
+            needs.overlap + own.overlap,
+            needs.growth * own.growth,
+        )
+
+    @property
+    def estimated_rows(self) -> int | None:
+        return self.n_rows or self.inner.estimated_rows
+
+    @property
+    def newest_first(self) -> bool:
+        return self.inner.newest_first
+
+    def transposed(self) -> Source | None:
+        if self.transpose is None or (columns := self.inner.transposed()) is None:
+            return None
+        return self.transpose(columns)
+
+    def for_many_passes(self) -> Source:
+        inner = self.inner.for_many_passes()
+        if inner is not self.inner:
+            self.read_cost += inner.read_cost - self.inner.read_cost
+            self.inner = inner
+        return self
+
+    def like(self, values: Rows, names: Callable[[], Sequence[str]], rows: slice) -> Any:
+        if lost := self._needs.overlap:
+            rows = slice(None, -lost) if self.newest_first else slice(lost, None)
+        return self.inner.like(values, names, rows)
+
+    def locate(self, row: int) -> str:
+        return self.inner.locate(row)
+
+    def fetch(self, result: Rows) -> Array:
+        return self.inner.fetch(result)

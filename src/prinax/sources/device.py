@@ -1,0 +1,177 @@
+"""PyTorch and CuPy arrays on their own device, through the array API.
+
+Blocks are widened to float64 as they are used. So neither a half-precision input nor the
+caller's TF32 setting, which only touches float32 products, can cost accuracy.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from importlib import import_module
+from importlib.util import find_spec
+from itertools import pairwise
+from typing import Any, Self
+
+import array_api_compat as compat
+import numpy as np
+
+from prinax.arrays import FLOAT32, FLOAT64, Array, DType, Rows
+from prinax.errors import PrinaxError
+from prinax.sources.base import NO_NEEDS, Needs, Source, T, Wrapped
+from prinax.sources.block import Block
+from prinax.sources.memory import MemorySource, check_table
+from prinax.sources.threads import fold
+
+SPEEDUP = 100.0
+LONGEST_BLOCK = 128_000_000  # values
+PANEL = 256  # columns
+
+
+def to_host(array: Any) -> Array:
+    if compat.is_torch_array(array):
+        array = array.detach().cpu()
+        return np.asarray(array.float() if "bfloat" in str(array.dtype) else array)
+    if compat.is_cupy_array(array):
+        return np.asarray(array.get())
+    xp = compat.array_namespace(array)
+    return np.from_dlpack(xp.asarray(array, device=xp.__array_namespace_info__().default_device()))
+
+
+class DeviceBlock(Block):
+    __slots__ = ()
+
+    @property
+    def xp(self) -> Any:
+        return compat.array_namespace(self.values)
+
+    def _own(self, dtype: DType) -> Any:
+        return getattr(self.xp, dtype.name)
+
+    def load(self, array: Array, dtype: DType | None = None) -> Rows:
+        own = self.values.dtype if dtype is None else self._own(dtype)
+        return self.xp.asarray(array.copy(), dtype=own, device=compat.device(self.values))
+
+    def fetch(self, array: Rows) -> Array:
+        return to_host(array)
+
+    def cast(self, array: Rows, dtype: DType) -> Rows:
+        return self.xp.astype(array, self._own(dtype), copy=False)
+
+    def take(self, rows: Array) -> Rows:
+        return self.xp.take(self.values, self.load(rows, np.dtype(np.int64)), axis=0)
+
+    def shifted(self, shift: Array | None, dtype: DType = FLOAT64) -> Self:
+        if shift is None:
+            return self.holding(self.cast(self.values, dtype))
+        # Floats widen within the subtraction, which saves a trip through memory.
+        floats = self.xp.isdtype(self.values.dtype, "real floating")
+        values = self.values if floats else self.cast(self.values, dtype)
+        return self.holding(values - self.load(shift, dtype))
+
+    def _squares(self) -> Array:
+        squares: Array = self.fetch(self.xp.linalg.vector_norm(self._rooted(), axis=0)) ** 2
+        return squares
+
+    def extremes(self) -> tuple[Array, Array]:
+        return Block.extremes(self.shifted(None))
+
+    def gram(self) -> Array:
+        """The array API has no symmetric product, so the upper half is made in panels."""
+        values = self._rooted()
+        width = values.shape[1]
+        gram = self.xp.zeros((width, width), dtype=values.dtype, device=compat.device(values))
+        for start, stop in pairwise([*range(0, width, PANEL), width]):
+            gram[start:stop, start:] = values[:, start:stop].T @ values[:, start:]
+        return self.fetch(self.xp.triu(gram) + self.xp.triu(gram, k=1).T)
+
+    def _suits_kernels(self) -> bool:
+        return False
+
+
+class DeviceSource(MemorySource):
+    local = False
+
+    def __init__(self, array: Any) -> None:
+        if compat.is_torch_array(array):
+            if array.layout != import_module("torch").strided:
+                raise PrinaxError("A sparse tensor is not supported. Pass a SciPy sparse matrix.")
+            array = array.detach()
+        xp = self._xp = compat.array_namespace(array)
+        check_table(array.shape, "c" if xp.isdtype(array.dtype, "complex floating") else "f")
+        self.array = array
+        self.n_rows, self.width = array.shape
+        narrow = xp.isdtype(array.dtype, "real floating") and array.dtype != xp.float64
+        self.dtype = FLOAT32 if narrow else FLOAT64
+        self.speedup = 1.0 if "cpu" in str(compat.device(array)).lower() else SPEEDUP
+
+    def block(self, start: int, stop: int, needs: Needs) -> Block:
+        return DeviceBlock(self.array[start:stop, :], self.first_row + start)
+
+    def _block_rows(self, needs: Needs, workers: int) -> int:
+        share = min(self.n_rows * self.width // 64, LONGEST_BLOCK) // (self.width * needs.growth)
+        return max(share, super()._block_rows(needs, workers))
+
+    def _fold(
+        self, fn: Callable[[tuple[int, int]], T], merge: Callable[[T, T], T], needs: Needs
+    ) -> T:
+        return fold(self._spans(needs, 1), fn, merge, 1)
+
+    def _allocate(self, first: Rows, needs: Needs) -> Rows:
+        shape = self.n_rows - needs.overlap, first.shape[1]
+        return self._xp.empty(shape, dtype=first.dtype, device=compat.device(first))
+
+    def fetch(self, result: Rows) -> Array:
+        return to_host(result)
+
+    def transposed(self) -> Source:
+        return DeviceSource(self.array.T)
+
+
+class _Streamed(Wrapped):
+    """Rows on the host, each block of which visits the device. Results come back to the host."""
+
+    def _map(self, fn: Callable[[Block], Rows], needs: Needs) -> Rows:
+        return super()._map(lambda block: to_host(fn(block)), needs)
+
+    def stream(self, fn: Callable[[Block], Rows], needs: Needs = NO_NEEDS) -> Iterator[Rows]:
+        return super().stream(lambda block: to_host(fn(block)), needs)
+
+
+def through_device(source: Source, device: str) -> Source:
+    if source.density is not None:
+        raise PrinaxError(f"device={device!r} cannot take sparse data, which it would make dense.")
+    if isinstance(source, DeviceSource):
+        raise PrinaxError(f"device={device!r} is for data on the host. This array has its own.")
+    upload = uploader(device)
+
+    def step(block: Block) -> Block:
+        values = block.values
+        if values.dtype.itemsize > 8 or not values.dtype.isnative or values.dtype.kind == "u":
+            values = values.astype(FLOAT64)
+        # The libraries refuse read-only buffers and negative strides.
+        values = values if values.flags.writeable and min(values.strides) >= 0 else values.copy()
+        return DeviceBlock(upload(values), block.start, block.weights)
+
+    streamed = _Streamed(source, step, NO_NEEDS)
+    streamed.speedup, streamed.compiled = SPEEDUP, False
+    streamed.read_cost = source.read_cost + 2e-10
+    streamed.transpose = partial(through_device, device=device)
+    return streamed
+
+
+def uploader(device: str) -> Callable[[Array], Rows]:
+    """A function that copies an array to the device, with whichever library is installed."""
+    kind, _, number = str(device).partition(":")
+    if kind != "cuda" or not (number or "0").isdecimal():
+        raise PrinaxError(f'device={device!r} is not "cpu", "cuda" or a card such as "cuda:1".')
+    index = int(number or 0)
+    if find_spec("torch") and index < (torch := import_module("torch")).cuda.device_count():
+        return partial(torch.as_tensor, device=str(device))
+    cupy = import_module("cupy").cuda if find_spec("cupy") else None
+    if cupy and cupy.is_available() and index < cupy.runtime.getDeviceCount():
+        return partial(import_module("array_api_compat.cupy").asarray, device=cupy.Device(index))
+    if find_spec("torch") or find_spec("cupy"):
+        raise PrinaxError(f"device={device!r} was asked for, but no such GPU was found.")
+    raise PrinaxError(
+        f"device={device!r} needs PyTorch or CuPy. In prinax's folder, run: "
+        'pip install ".[torch]" (or ".[cupy]")'
+    )

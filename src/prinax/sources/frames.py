@@ -1,0 +1,256 @@
+"""pandas, polars and Arrow tables. Their numeric columns are the variables."""
+
+import re
+from abc import abstractmethod
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from prinax.arrays import FLOAT32, FLOAT64, Array, DType, Rows
+from prinax.errors import PrinaxError, listing
+from prinax.sources.base import Needs, Source
+from prinax.sources.block import Block
+from prinax.sources.memory import KERNEL_WORTHY, ONE_BLOCK, MemorySource
+
+ISO_DATE = re.compile(r"\d{4}-\d\d(-\d\d([T ]\d\d:\d\d.*)?)?")
+
+
+class FrameSource(MemorySource):
+    """The variables of a data frame: those named, or else every numeric column."""
+
+    names: tuple[str, ...]
+
+    def __init__(self, frame: Any, wanted: Sequence[str] | None = None) -> None:
+        self.frame = frame
+        self._all = [str(name) for name in frame.columns]
+        self._kinds = self._precisions()
+        self._positions = self._choose(wanted)
+        self.names = tuple(self._all[position] for position in self._positions)
+        self.n_rows, self.width = len(frame), len(self.names)
+        self.narrow = all(self._kinds[position] is FLOAT32 for position in self._positions)
+        self.dtype = FLOAT32 if self.narrow else FLOAT64
+        self.read_cost = 1e-9
+
+    @abstractmethod
+    def _precisions(self) -> list[DType | None]:
+        """For each column, the precision of its numbers, or None where it holds none."""
+
+    @abstractmethod
+    def values(self, rows: slice, columns: slice) -> Array:
+        """Part of the variables, with NaN for a missing value."""
+
+    @abstractmethod
+    def _column_at(self, position: int) -> Array: ...
+
+    def _choose(self, wanted: Sequence[str] | None) -> list[int]:
+        positions = {name: position for position, name in enumerate(self._all)}
+        if wanted is None:
+            wanted = [name for name, kind in zip(self._all, self._kinds, strict=True) if kind]
+            if not wanted:
+                raise PrinaxError(f"The table has no numeric column, only {listing(self._all)}.")
+            if self.labels:
+                self.notices = (f"Not numeric, so not variables: {listing(self.labels)}.",)
+        if absent := [name for name in wanted if name not in positions]:
+            raise PrinaxError(f"The table has no column {listing(absent)}.")
+        counts = Counter(self._all)
+        if repeated := sorted({name for name in wanted if counts[name] > 1}):
+            raise PrinaxError(f"Several columns are named {listing(repeated)}. Rename them.")
+        if text := [name for name in wanted if self._kinds[positions[name]] is None]:
+            raise PrinaxError(f"The column {listing(text)} must hold numbers, but does not.")
+        return [positions[name] for name in wanted]
+
+    def block(self, start: int, stop: int, needs: Needs) -> Block:
+        values = self.values(slice(start, stop), slice(None))
+        return Block(values, self.first_row + start, None, self.compiled)
+
+    def _block_rows(self, needs: Needs, workers: int) -> int:
+        # Slicing a frame costs microseconds a column.
+        return max(super()._block_rows(needs, workers), min(4096, self.n_rows // (20 * workers)))
+
+    def transposed(self) -> Source:
+        return _Columns(self)
+
+    def select(self, names: Sequence[str]) -> Source:
+        selected = type(self)(self.frame, names)
+        selected.notices = self.notices
+        return selected
+
+    def column(self, name: str) -> Array:
+        if name not in self._all:
+            raise PrinaxError(f"The table has no column {name!r}.")
+        return self._column_at(self._all.index(name))
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(name for name, kind in zip(self._all, self._kinds, strict=True) if not kind)
+
+    def row_names(self) -> Array | None:
+        for name in self.labels:
+            column = self.column(name)
+            if len(set(map(str, column))) == len(column):
+                return column
+        return None
+
+    def _possible_dates(self) -> Iterator[Array]:
+        return (self.column(name) for name in self.labels)
+
+    @property
+    def newest_first(self) -> bool:
+        for column in self._possible_dates():
+            if len(column) > 1 and all(ISO_DATE.fullmatch(str(end)) for end in column[[0, -1]]):
+                dates = column if column.dtype.kind == "M" else column.astype(str)
+                return bool(dates[0] > dates[-1] and not (dates[:-1] < dates[1:]).any())
+        return False
+
+
+class _Columns(MemorySource):
+    """The variables of a frame as rows."""
+
+    def __init__(self, frame: FrameSource) -> None:
+        self._frame = frame
+        self.n_rows, self.width = frame.width, frame.n_rows
+        self.dtype, self.narrow, self.read_cost = frame.dtype, frame.narrow, frame.read_cost
+        self.compiled = self.n_rows * self.width >= KERNEL_WORTHY
+
+    def block(self, start: int, stop: int, needs: Needs) -> Block:
+        values = self._frame.values(slice(None), slice(start, stop))
+        return Block(values.T, start, None, self.compiled)
+
+
+class PandasSource(FrameSource):
+    def __init__(self, frame: Any, wanted: Sequence[str] | None = None) -> None:
+        super().__init__(frame, wanted)
+        everything = self._positions == list(range(len(self._all)))
+        self._variables = frame if everything else frame.iloc[:, self._positions]
+        self._array: Array | None = None
+        if self.n_rows * self.width <= ONE_BLOCK or self._is_one_array():
+            self._array = self.values(slice(None), slice(None))
+            self.compiled = self._array.size >= KERNEL_WORTHY and self._array.flags.c_contiguous
+            self.read_cost = 0.0
+
+    def _is_one_array(self) -> bool:
+        head = self._variables.iloc[:2]
+        array = head.to_numpy()
+        return array.dtype == self.dtype and np.shares_memory(array, head.to_numpy())
+
+    def _precisions(self) -> list[DType | None]:
+        from pandas.api.types import infer_dtype
+
+        def precision(position: int, dtype: Any) -> DType | None:
+            if dtype.kind == "c":
+                raise PrinaxError(f"The column {self._all[position]!r} is complex.")
+            if (
+                dtype.kind == "f"
+                and np.dtype(getattr(dtype, "numpy_dtype", dtype.type)).itemsize < 8
+            ):
+                return FLOAT32
+            if dtype.kind in "biuf":
+                return FLOAT64
+            numbers = ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty")
+            boxed = dtype.kind == "O" and infer_dtype(self.frame.iloc[:, position]) in numbers
+            return FLOAT64 if boxed else None
+
+        return [precision(position, dtype) for position, dtype in enumerate(self.frame.dtypes)]
+
+    def values(self, rows: slice, columns: slice) -> Array:
+        if self._array is not None:
+            return self._array[rows, columns]
+        part = (
+            self._variables
+            if rows == columns == slice(None)
+            else self._variables.iloc[rows, columns]
+        )
+        try:
+            values: Array = part.to_numpy(self.dtype)
+        except (TypeError, ValueError):  # pandas.NA
+            values = part.astype("Float64").to_numpy(self.dtype, na_value=np.nan)
+        return values
+
+    def _column_at(self, position: int) -> Array:
+        column = self.frame.iloc[:, position]
+        if self._kinds[position] and column.hasnans:
+            return np.asarray(column.to_numpy(FLOAT64, na_value=np.nan))
+        return np.asarray(column)
+
+    def _has_index(self) -> bool:
+        return type(self.frame.index).__name__ != "RangeIndex"
+
+    def row_names(self) -> Array | None:
+        return np.asarray(self.frame.index) if self._has_index() else super().row_names()
+
+    def _possible_dates(self) -> Iterator[Array]:
+        yield np.asarray(self.frame.index)
+        yield from super()._possible_dates()
+
+    def locate(self, row: int) -> str:
+        return f"row {row}" + (f" ({self.frame.index[row]})" if self._has_index() else "")
+
+    def like(self, values: Rows, names: Callable[[], Sequence[str]], rows: slice) -> Any:
+        import pandas
+
+        return pandas.DataFrame(values, self.frame.index[rows], list(names()), copy=False)
+
+    def with_variables(self, table: Any) -> Any:
+        frame = self.frame.copy()
+        for position, (_, column) in zip(self._positions, table.items(), strict=True):
+            if frame.iloc[:, position].hasnans:
+                frame.isetitem(position, column.to_numpy())
+        return frame
+
+
+class PolarsSource(FrameSource):
+    def _precisions(self) -> list[DType | None]:
+        import polars
+
+        def precision(dtype: Any) -> DType | None:
+            if dtype.is_float():
+                return FLOAT64 if dtype == polars.Float64 else FLOAT32
+            return FLOAT64 if dtype.is_numeric() or dtype in (polars.Boolean, polars.Null) else None
+
+        dtypes = self.frame.dtypes
+        known = {dtype: precision(dtype) for dtype in set(dtypes)}
+        self._mixed = any(kind and dtype != polars.Float64 for dtype, kind in known.items())
+        return [known[dtype] for dtype in dtypes]
+
+    def values(self, rows: slice, columns: slice) -> Array:
+        import polars
+
+        positions = self._positions[columns]
+        part = self.frame if positions == list(range(len(self._all))) else self.frame[:, positions]
+        part = part[rows]
+        if self._mixed and not self.narrow:
+            part = part.cast(polars.Float64)
+        values: Array = part.to_numpy()
+        return values
+
+    def _column_at(self, position: int) -> Array:
+        return np.asarray(self.frame.to_series(position).to_numpy())
+
+    def like(self, values: Rows, names: Callable[[], Sequence[str]], rows: slice) -> Any:
+        import polars
+
+        return polars.from_numpy(values, list(names()), orient="row")
+
+    def with_variables(self, table: Any) -> Any:
+        import polars
+
+        return self.frame.with_columns(polars.DataFrame(table).get_columns())
+
+
+class ArrowSource(PolarsSource):
+    """An Arrow table, which polars views without a copy."""
+
+    def __init__(self, frame: Any, wanted: Sequence[str] | None = None) -> None:
+        import polars
+
+        if not isinstance(frame, polars.DataFrame):
+            frame = polars.from_arrow(frame, rechunk=False)
+        super().__init__(frame, wanted)
+
+    def like(self, values: Rows, names: Callable[[], Sequence[str]], rows: slice) -> Any:
+        return super().like(values, names, rows).to_arrow()
+
+    def with_variables(self, table: Any) -> Any:
+        return super().with_variables(table).to_arrow()
