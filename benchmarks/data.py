@@ -22,7 +22,7 @@ def dense(n, d, dtype=np.float64, decay=0.7, seed=0):
 
 
 def counts(n, d, stored, dtype=np.float32, seed=0):
-    """Like single-cell data: log1p of counts from 40 unequal clusters, with heavy-tailed columns."""
+    """Like single-cell data: log1p of counts from 40 unequal clusters; heavy-tailed columns."""
     random = np.random.default_rng(seed)
     rates = random.lognormal(0, 1.5, d) * random.lognormal(0, 0.7, (40, d))
     sizes = random.dirichlet(np.full(40, 2.0))

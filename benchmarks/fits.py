@@ -40,7 +40,9 @@ def fit_rows(job, data, keep, target, solvers, zscore=False, transform_target=1)
     }
     bound = 1e-4 if data.dtype == np.float32 else 1e-8
     peer = min(peers, key=lambda name: (errors[name] > bound, times[name]))
-    note = f"{model.solver.name}, {model.solver.passes} passes; default {times['auto']:.3g} s, error {errors['auto']:.0e}"
+    note = f"{model.solver.name} × {model.solver.passes}"
+    if times["auto"] > 1.2 * times[peer] or errors["auto"] > bound:
+        note += f"; default: {times['auto']:.3g} s, error {errors['auto']:.0e}"
     yield Row(
         job, times["prinax"], peer, times[peer], target, error(model.eigenvalues, exact),
         errors[peer], peak_megabytes(ours), note,

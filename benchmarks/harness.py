@@ -37,7 +37,7 @@ class Row:
 
 
 HEADER = (
-    "| Job | prinax, s | Peer | Peer, s | Ratio | Target | Error | Peer's error | Peak MB | Note |\n"
+    "| Job | prinax, s | Peer | Peer, s | Ratio | Target | Error | Peer error | Peak MB | Note |\n"
     + "| --- " * 10
     + "|"
 )

@@ -101,7 +101,7 @@ def _completed(components: Array, count: int, columns: Columns) -> Array:
 
 
 def _null(values: Array, components: Array, columns: Columns, dtype: DType) -> Array:
-    """Which components have no more variance than rounding, of the input or of the solver, gives."""
+    """Which components have only the variance that the input's or the solver's rounding gives."""
     if not len(values) or values.item(-1) > CANCELLED * values.item(0):
         return np.zeros(len(values), bool)
     shares = components**2

@@ -43,7 +43,7 @@ def covariance(data: Any, **options: Any) -> Array:
 
 
 def correlation(data: Any, **options: Any) -> Array:
-    """The d × d correlation matrix. A constant column correlates with nothing: its entries are 0."""
+    """The d × d correlation matrix. The entries of a constant column are 0."""
     matrix, columns = matrix_and_columns(data, **{**options, "scale": "zscore", "center": True})
     np.fill_diagonal(matrix, columns.std > 0)
     return np.clip(matrix, -1, 1, out=matrix)

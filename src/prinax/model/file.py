@@ -1,4 +1,4 @@
-"""The model file: a ZIP archive of one JSON header and float64 arrays. docs/model-file.md has it."""
+"""The model file: a ZIP archive of a JSON header and float64 arrays (docs/model-file.md)."""
 
 import json
 import math

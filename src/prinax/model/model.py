@@ -223,7 +223,7 @@ class Model:
         source = as_source(data, self.columns)
         if source.width != self.n_columns:
             raise PrinaxError(
-                f"The data has {source.width} columns, but the model was fitted on {self.n_columns}."
+                f"The data has {source.width} columns, but the model takes {self.n_columns}."
             )
         source = self.recipe.apply(on_device(source, device), self.filler is not None)
         return source if self.filler is None else self.filler.apply(source)

@@ -66,8 +66,8 @@ def remarks(model: Model) -> list[str]:
     for group in tied_groups(model):
         last = names[group[-1]] if group[-1] < len(names) else "the first component not kept"
         found.append(
-            f"{names[group[0]]} {'and' if len(group) == 2 else 'to'} {last} have equal eigenvalues: "
-            "only the space they span is defined, not their directions or signs."
+            f"{names[group[0]]} {'and' if len(group) == 2 else 'to'} {last} have equal "
+            "eigenvalues: only the space they span is defined, not their directions or signs."
         )
     if null := [name for name, is_null in zip(names, model.null, strict=True) if is_null]:
         which = ", ".join(null) if len(null) < 4 else f"{len(null):,} components from {null[0]} on"

@@ -110,7 +110,8 @@ def _solve_by_cost(table: Table, goal: Goal, solver: str) -> tuple[Solution, str
         return _run(route, table, variables, goal, None)[0], solver, "as asked"
 
     collectable = COLLECTABLE * (8 if source.read_cost >= 1e-8 else 1)
-    if variables is None and n_rows * source.width > collectable and 4 * count < n_rows:
+    too_large = n_rows * source.width > collectable and 4 * count < n_rows
+    if variables is None and (too_large or source.remote):
         options = [route for route in options if not route.wide]
     if goal.needs_all_values:
         options = [route for route in options if route.name != "lanczos"]
@@ -153,6 +154,11 @@ def _side(route: Route, table: Table, variables: Source | None) -> Side:
     if not route.wide:
         return Tall(table)
     if variables is None:
+        if table.source.remote:
+            raise PrinaxError(
+                'solver="gram" cannot take data on a cluster: it would fetch every row. '
+                'Leave solver="auto".'
+            )
         table.passes += 1
         rows, table.weights = gather(table.source)
         table.source, variables = ArraySource(rows), ArraySource(rows.T)

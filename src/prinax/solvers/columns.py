@@ -24,7 +24,7 @@ class Scaling(NamedTuple):
 
 
 class Columns(NamedTuple):
-    """The table to decompose is Z = (X − offset − remainder) / scale; its matrix is ZᵀWZ / divisor."""
+    """The scaled table is Z = (X − offset − remainder) / scale; its matrix is ZᵀWZ / divisor."""
 
     n_rows: int
     weight: float  # Σw

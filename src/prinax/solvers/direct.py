@@ -69,7 +69,7 @@ def _refine(
     magnitudes: Array,
     for_signs: bool,
 ) -> Solution:
-    """Measure the rows again along the small eigenvectors, where the large ones cannot swamp them."""
+    """Measure the rows again along the small eigenvectors, clear of the large ones."""
     columns, vectors = side.table.columns, np.array(leading(side.size))
     noise = 2 * EPSILON[FLOAT64] * (vectors**2 @ magnitudes + values[0])
     unresolved = noise >= RESOLVED * values

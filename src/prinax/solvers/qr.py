@@ -1,4 +1,4 @@
-"""A running QR factor of the centred rows: exact in a single pass, at about three times the cost."""
+"""A running QR factor of the centred rows: slower than moments, but exact in a single pass."""
 
 from functools import partial
 from typing import NamedTuple, Self

@@ -41,6 +41,7 @@ class Source(ABC):
     density: float | None = None  # the share of cells stored, for sparse data
     compiled = False  # the blocks will run on the Numba kernels
     local = False  # the rows are in this process's memory
+    remote = False  # the rows are on a cluster, and must stay there
     read_cost = 0.0  # seconds a stored value, for each pass
     speedup = 1.0  # of the products, over a processor's
 
@@ -147,6 +148,7 @@ class Wrapped(Source):
         self.width, self.names, self.dtype = inner.width, inner.names, inner.dtype
         self.n_rows = None if inner.n_rows is None else max(0, inner.n_rows - needs.overlap)
         self.notices, self.compiled, self.local = inner.notices, inner.compiled, inner.local
+        self.remote = inner.remote
         self.density = None if needs.dense else inner.density
         self.read_cost, self.speedup = inner.read_cost + 1e-9 / inner.speedup, inner.speedup
         self.transpose: Callable[[Source], Source] | None = None

@@ -27,7 +27,7 @@ class Recipe(NamedTuple):
         return self.diff + self.lags
 
     def apply(self, source: Source, gaps_allowed: bool = False) -> Source:
-        """Wrap a source in the steps. They work in float64, as rounding would spoil a small spread."""
+        """Wrap a source in the steps. They work in float64, which keeps a small spread whole."""
         if self == AS_IT_IS:
             return source
         if self.normalize == "snv" and source.width < 2:
