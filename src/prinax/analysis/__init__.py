@@ -1,0 +1,1 @@
+"""From components to conclusions: one file for each question."""
