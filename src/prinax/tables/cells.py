@@ -1,0 +1,177 @@
+"""What the text of a cell means: a number, a gap or a word."""
+
+from collections.abc import Sequence
+from enum import IntEnum
+from itertools import chain
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from prinax.errors import PrinaxError
+
+Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+
+MISSING = (
+    "NA",
+    "N/A",
+    "#N/A",
+    "NaN",
+    "NULL",
+    "None",
+    "<NA>",
+    "n.a.",
+    "\\N",
+    "?",
+    ".",
+    "-",
+    "--",
+    "–",
+    "—",
+)
+
+# Results that stand where a number should, and so must not turn their column into text.
+_FAILED = (
+    r"(?i)^(?:[<>≤≥~]=?\s*(?:[-+]?[\d.,]+(?:e[-+]?\d+)?|lo[dq]|dl)|n\.?d\.?|bdl|lo[dq]|trace"
+    r"|#[a-z/0]+[!?]|#{3,})$"
+)
+_CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺]|USD|EUR|GBP|CHF)"
+_TYPOGRAPHY = {chr(0xFF10 + digit): str(digit) for digit in range(10)} | {
+    "．": ".", "，": ",", "－": "-", "−": "-", "–": "-", "’": "'",
+    "\xa0": " ", "\u202f": " ", "\u2009": " ",
+}  # fmt: skip
+
+
+class Cell(IntEnum):
+    EMPTY = 0
+    GAP = 1
+    NUMBER = 2
+    FAILED = 3
+    WORD = 4
+
+
+def flatten(rows: Sequence[Sequence[str]], width: int) -> pl.Series:
+    """The cells row by row, each row cut or padded to `width`."""
+    even = (row if len(row) == width else [*row, *[""] * width][:width] for row in rows)
+    return pl.Series(list(chain.from_iterable(even)), dtype=pl.String)
+
+
+def end_to_end(frame: pl.DataFrame) -> pl.Series:
+    """The cells of a frame whose columns have one type, row by row."""
+    flat: pl.Series = pl.concat([column.alias("") for column in frame], rechunk=True)
+    return flat.gather(np.arange(len(flat)).reshape(frame.width, -1).T.ravel())
+
+
+def to_numbers(cells: pl.Series, decimal: str, missing: Sequence[str] = ()) -> tuple[Floats, Mask]:
+    """Return the cells' values, NaN for a gap, and a mask of those that are neither."""
+    text = cells.str.strip_chars()
+    if missing:
+        text = text.set(text.is_in(list(missing)).fill_null(False), "")
+    plain = text if decimal == "." else text.str.replace_many([".", ","], ["!", "."])
+    values = plain.cast(pl.Float64, strict=False).to_numpy(writable=True)
+    unread = np.zeros(len(values), dtype=bool)
+    rest = np.flatnonzero(np.isnan(values))
+    if rest.size:
+        gaps = ["", *(word.lower() for word in MISSING)]
+        rest = rest[~text.gather(rest).fill_null("").str.to_lowercase().is_in(gaps).to_numpy()]
+    if rest.size:
+        values[rest], unread[rest] = _formatted(text.gather(rest), decimal)
+    return values, unread
+
+
+def _formatted(text: pl.Series, decimal: str) -> tuple[Floats, Mask]:
+    """Read numbers as spreadsheets display them: 1,234.5, (12), 5-, $5, 12%."""
+    point, group = (r"\.", "[, ']") if decimal == "." else (",", "[. ']")
+    whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+)"
+    number = rf"^[-+]?(?:{whole}(?:{point}[0-9]*)?|{point}[0-9]+)(?:[eE][-+]?[0-9]+)?$"
+    bare = (
+        pl.first()
+        .str.replace_many(_TYPOGRAPHY)
+        .str.replace(rf"^([-+(]?){_CURRENCY} *", "${1}")
+        .str.replace(rf" *(?:%|{_CURRENCY})(\)?)$", "${1}")
+        .str.replace(r"^\((.+)\)$", "-${1}")
+        .str.replace(r"^(.+)-$", "-${1}")
+        .str.replace(r"[dD]([-+][0-9]+)$", "e${1}")  # Fortran's exponent
+    )
+    digits = pl.col("bare").str.replace_all(group, "").str.replace(",", ".", literal=True)
+    read = (
+        text.to_frame()
+        .select(bare=bare, percent=pl.first().str.contains(r"%\)?$"))
+        .select(
+            value=pl.when(pl.col("bare").str.contains(number)).then(
+                digits.cast(pl.Float64, strict=False)
+            ),
+            percent="percent",
+        )
+    )
+    values = read["value"].to_numpy() / np.where(read["percent"].to_numpy(), 100, 1)
+    return values, np.isnan(values)
+
+
+def classify(cells: pl.Series, missing: Sequence[str] = ()) -> tuple[NDArray[np.int8], Floats]:
+    """Return each cell's `Cell` kind and its value, under whichever decimal mark reads it."""
+    values, unread = to_numbers(cells, ".", missing)
+    kinds = np.where(np.isnan(values), Cell.GAP, Cell.NUMBER).astype(np.int8)
+    kinds[(cells.str.strip_chars().fill_null("") == "").to_numpy()] = Cell.EMPTY
+    rest = np.flatnonzero(unread)
+    if rest.size:
+        text = cells.gather(rest).str.strip_chars()
+        values[rest], unread = to_numbers(text, ",")
+        word = np.where(text.str.contains(_FAILED).to_numpy(), Cell.FAILED, Cell.WORD)
+        kinds[rest] = np.where(unread, word, Cell.NUMBER)
+    return kinds, values
+
+
+def decimal_mark(cells: pl.Series, implied: str, place: str) -> tuple[str | None, list[str]]:
+    """Return the mark that the cells use, if any, and a notice if they leave it in doubt."""
+    marked = cells.filter(cells.str.contains("[.,]"))
+    if implied == "." and not marked.str.contains(",", literal=True).any():
+        return ("." if len(marked) else None), []
+    point, comma = (~np.isnan(to_numbers(marked, mark)[0]) for mark in ".,")
+    votes = int((point & ~comma).sum()), int((comma & ~point).sum())
+    if votes[0] != votes[1]:
+        return ("." if votes[0] > votes[1] else ","), []
+    if not (point & comma).any():
+        return (implied if votes[0] else None), []
+    example = marked.filter(pl.Series(point & comma))[:1]
+    return implied, [
+        f"{place}: {example[0].strip()!r} can be read in two ways, and was read as "
+        f"{to_numbers(example, implied)[0][0]:.10g}. If that is wrong, pass "
+        f"--decimal '{other_mark(implied)}'."
+    ]
+
+
+def other_mark(decimal: str) -> str:
+    return "," if decimal == "." else "."
+
+
+def not_a_number(place: str, column: str, cell: str, decimal: str) -> PrinaxError:
+    cell = cell.strip()
+    if not to_numbers(pl.Series([cell]), other_mark(decimal))[1][0]:
+        return PrinaxError(
+            f"{place}, column {column!r}: {cell!r} does not fit the decimal mark {decimal!r} of "
+            f"the other numbers. Correct the cell, or pass --decimal '{other_mark(decimal)}'."
+        )
+    return PrinaxError(
+        f"{place}, column {column!r}: {shorten(cell)!r} is not a number. Correct the cell, "
+        "count it as a gap with --missing-values, or make the column a label with --labels."
+    )
+
+
+def shorten(text: str, most: int = 60) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def guard_formulas(text: pl.Series) -> pl.Series:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    risky = text.str.contains(r"(?s)^'*\s*[=+\-@].") & ~text.str.contains(
+        r"^[-+][0-9.,]+(?:[eE][-+]?[0-9]+)?$"
+    )
+    return ("'" + text).zip_with(risky.fill_null(False), text).alias(text.name)
+
+
+def as_labels(text: pl.Series) -> pl.Series:
+    """Cells as labels: without padding or `guard_formulas`' apostrophe, and null where empty."""
+    text = text.str.strip_chars().str.replace(r"(?s)^'('*\s*[=+\-@].)", "${1}")
+    return text.set((text == "").fill_null(False), None)

@@ -1,0 +1,75 @@
+"""Where a table ends: notes and totals below it are not observations."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from prinax.tables.cells import Cell, classify, flatten
+from prinax.tables.kinds import Kind
+from prinax.tables.layout import Rows, is_blank, quote
+from prinax.tables.options import ReadOptions
+
+_SUMMARY = re.compile(
+    r"(?i)((grand |overall )?totals?|totale|totaal|sum|summe|gesamt|somme|mean|average|avg|median"
+    r"|mittelwert|moyenne|min|max|minimum|maximum|sd|std|st(d|andard)?\.? ?dev(iation)?)[.:]?"
+)
+_MOST_LINES = 200
+
+
+def find_end(
+    rows: Rows, kinds: Sequence[Kind], options: ReadOptions, place: str
+) -> tuple[int, list[str]]:
+    """Return how many of `rows`, the last of a file, belong to the table, and a notice."""
+    filled = [i for i, row in enumerate(rows) if not is_blank(row)]
+    if options.skip_footer is not None:
+        return max(0, (filled[-1] + 1 if filled else 0) - options.skip_footer), []
+    numeric = np.array([kind is Kind.NUMBER for kind in kinds])
+    filled = filled[-_MOST_LINES:]
+    if not numeric.any() or not filled:
+        return len(rows), []
+    cells = classify(flatten([rows[i] for i in filled], len(kinds)), options.missing_values)[0]
+    cells = cells.reshape(-1, len(kinds))
+    texts = [j for j, kind in enumerate(kinds) if kind in (Kind.TEXT, Kind.DATE)]
+    leads = [next(cell.strip() for cell in rows[i] if cell.strip()) for i in filled]
+
+    def is_summary(k: int) -> bool:
+        # A category called "Average" recurs, and its row has its other labels.
+        words = (cells[k] == Cell.WORD).sum()
+        return bool(_SUMMARY.fullmatch(leads[k])) and words == 1 and leads.count(leads[k]) == 1
+
+    def is_note(k: int, apart: bool) -> bool:
+        row, found = rows[filled[k]], cells[k][numeric]
+        numbers = int(((found == Cell.NUMBER) | (found == Cell.FAILED)).sum())
+        worded = cells[k][np.argmax(cells[k] != Cell.EMPTY)] in (Cell.WORD, Cell.GAP)
+        if not worded or 2 * numbers > numeric.sum():
+            return False
+        short = len(row) < len(kinds)
+        if leads[k].startswith(("# ", "```")) or (leads[k].endswith(":") and numbers < 2):
+            return True
+        if numbers or (not short and (found == Cell.GAP).any()):
+            return apart and short and numbers < 2
+        if apart or (short and len(row) == 1):
+            return True
+        # What is left is a sentence, or else an observation with a label and no numbers.
+        prose = re.search(r"[^\W\d].*[ :=]|^[*†]", leads[k]) is not None
+        labelled = len(texts) > 1 and (cells[k][texts] != Cell.EMPTY).all() and not short
+        return prose and not labelled and (short or 2 * (found == Cell.WORD).sum() <= numeric.sum())
+
+    end = len(filled)
+    while end > 1:
+        # Everything from the last blank line on stands apart from the table.
+        block = next((k for k in range(end - 1, 0, -1) if filled[k] > filled[k - 1] + 1), end)
+        if block < end and all(is_summary(k) or is_note(k, True) for k in range(block, end)):
+            end = block
+        elif is_summary(end - 1) or is_note(end - 1, False):
+            end -= 1
+        else:
+            break
+    if end == len(filled):
+        return len(rows), []
+    count = len(filled) - end
+    return filled[end], [
+        f"{place}: skipped {count} line{'s' * (count > 1)} of notes or totals below the table "
+        f"({quote(rows[filled[end]])}). To keep them, pass --skip-footer 0."
+    ]

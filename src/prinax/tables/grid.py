@@ -1,0 +1,205 @@
+"""A table of text cells held in memory: a small file, a sheet, or a file to be transposed."""
+
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from prinax.errors import Notice, PrinaxError
+from prinax.tables import cells as cell
+from prinax.tables.kinds import Kind, column_kinds
+from prinax.tables.layout import Layout, Rows, find_layout, is_blank, no_rows
+from prinax.tables.options import ReadOptions, check_width
+from prinax.tables.part import Batch, Part, row_spans
+
+
+@dataclass
+class Cells:
+    """Rows of text laid end to end, with the number of the line that each came from."""
+
+    text: pl.Series
+    width: int
+    lines: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def rows(self, start: int, stop: int) -> "Cells":
+        text = self.text[start * self.width : stop * self.width]
+        return Cells(text, self.width, self.lines[start:stop])
+
+    def top(self) -> "Cells":
+        return self.rows(0, max(50, 200_000 // self.width))
+
+    def lists(self) -> list[list[str]]:
+        text = self.text.fill_null("").to_list()
+        return [text[at : at + self.width] for at in range(0, len(text), self.width)]
+
+    def columns(self, positions: Sequence[int]) -> pl.Series:
+        if list(positions) == list(range(self.width)):
+            return self.text
+        index = np.arange(len(self))[:, None] * self.width + np.array(positions, dtype=np.int64)
+        return self.text.gather(index.ravel())
+
+    def without_blanks(self) -> "Cells":
+        filled = (self.text.str.strip_chars().fill_null("") != "").to_numpy()
+        keep = filled.reshape(-1, self.width).any(axis=1)
+        return Cells(
+            self.text.filter(pl.Series(keep.repeat(self.width))), self.width, self.lines[keep]
+        )
+
+
+def even_rows(rows: Rows, lines: Sequence[int], kinds: Sequence[Kind], place: str) -> Cells:
+    """Drop blank rows, and refuse one with too few or too many fields."""
+    width = len(kinds)
+    needed = max((j + 1 for j, kind in enumerate(kinds) if kind is not Kind.BLANK), default=0)
+    kept = [i for i, row in enumerate(rows) if not is_blank(row)]
+    for i in kept:
+        row = rows[i]
+        if len(row) < needed or not is_blank(row[width:]):
+            raise PrinaxError(
+                f"{place}, line {lines[i]}: found {len(row)} field{'s' * (len(row) > 1)} where "
+                f"the table has {needed}. Correct the line, check --separator, or leave out "
+                "lines around the table with --skip-rows or --skip-footer."
+            )
+    return Cells(cell.flatten([rows[i] for i in kept], width), width, np.array(lines)[kept])
+
+
+class TextPart(Part):
+    """What streamed and in-memory text have in common."""
+
+    options: ReadOptions
+    decimal: str | None
+
+    def inspect(self, top: Cells, header: Sequence[str] | None, implied: str) -> None:
+        """Settle the names, the kinds and the decimal mark from the first rows."""
+        self.set_names(header, top.width)
+        self.kinds = column_kinds(top.text, header, top.width, self.options.missing_values)
+        self.decimal = self.options.decimal
+        if self.decimal is None:
+            numeric = [j for j, kind in enumerate(self.kinds) if kind is Kind.NUMBER]
+            self.decimal, notices = cell.decimal_mark(top.columns(numeric), implied, self.place)
+            self.notices += notices
+        self.description += ", decimal comma" * (self.decimal == ",")
+
+    def numbers(
+        self, cells: Cells, variables: Sequence[int], decimal: str, where: Callable[[int, int], str]
+    ) -> cell.Floats:
+        text = cells.columns(variables)
+        values, unread = cell.to_numbers(text, decimal, self.options.missing_values)
+        if unread.any():
+            at = int(unread.argmax())
+            row, j = at // len(variables), variables[at % len(variables)]
+            raise cell.not_a_number(where(cells.lines[row], j), self.names[j], text[at], decimal)
+        return values.reshape(len(cells), len(variables))
+
+    def labels(self, cells: Cells, labels: Sequence[int]) -> pl.DataFrame:
+        return pl.DataFrame({self.names[j]: cell.as_labels(cells.columns([j])) for j in labels})
+
+
+class Grid(TextPart):
+    def __init__(
+        self,
+        cells: Cells,
+        layout: Layout,
+        options: ReadOptions,
+        place: str,
+        description: str,
+        unit: str = "line",
+        source_lines: np.ndarray | None = None,
+    ) -> None:
+        """`source_lines` gives, in a transposed table, the line that each column came from."""
+        if not len(cells):
+            raise no_rows(place)
+        self.cells, self.options, self.place, self.unit = cells, options, place, unit
+        self.description, self.notices, self.source_lines = (
+            description,
+            layout.notices,
+            source_lines,
+        )
+        self.n_rows = self.estimated_rows = len(cells)
+        sample = cells if len(cells.text) <= 2_000_000 else cells.top()
+        self.inspect(sample, layout.header, implied_decimal(options.separator))
+
+    def _where(self, line: int, j: int) -> str:
+        if self.source_lines is None:
+            return f"{self.place}, {self.unit} {line}"
+        return f"{self.place}, {self.unit} {self.source_lines[j]}, field {line}"
+
+    def read(self, variables: Sequence[int], labels: Sequence[int]) -> Iterator[Batch]:
+        decimal = self.decimal
+        for start, stop in row_spans(len(self.cells), 4 * self.cells.width):
+            cells = self.cells.rows(start, stop)
+            decimal = decimal or late_decimal(cells.columns(variables), self.options, self.place)
+            values = self.numbers(cells, variables, decimal or ".", self._where)
+            yield Batch(values, self.labels(cells, labels), stop / len(self.cells))
+
+    def matrix(self, variables: Sequence[int]) -> cell.Floats:
+        return np.concatenate([batch.values for batch in self.read(variables, [])])
+
+    def locate(self, row: int) -> str:
+        unit = self.unit if self.source_lines is None else "field"
+        return f"{self.place}, {unit} {self.cells.lines[row]}"
+
+
+def implied_decimal(separator: str | None) -> str:
+    return "," if separator == ";" else "."
+
+
+def late_decimal(text: pl.Series, options: ReadOptions, place: str) -> str | None:
+    """The decimal mark of a table whose first rows held only whole numbers."""
+    decimal, notices = cell.decimal_mark(text, implied_decimal(options.separator), place)
+    announce(notices)
+    return decimal
+
+
+def announce(notices: Sequence[str]) -> None:
+    """Tell of what turned up while streaming, too late for `Table.notices`."""
+    for notice in notices:
+        warnings.warn(notice, Notice, stacklevel=2)
+
+
+def top_kinds(rows: Rows, layout: Layout, options: ReadOptions) -> list[Kind]:
+    """The kinds of the columns, judged by the rows that are sure to be data."""
+    body = [row for row in rows[layout.start :] if not is_blank(row)]
+    body = body[: max(50, 200_000 // layout.width)]
+    text = cell.flatten(body, layout.width)
+    found = cell.classify(text)[0].reshape(-1, layout.width)
+    counts = (found == cell.Cell.NUMBER).sum(axis=1)
+    solid = (counts >= np.max(counts) / 2).repeat(layout.width)
+    return column_kinds(
+        text.filter(pl.Series(solid)), layout.header, layout.width, options.missing_values
+    )
+
+
+def transposed(
+    cells: Cells,
+    layout: Layout,
+    options: ReadOptions,
+    wanted: Sequence[str] | None,
+    place: str,
+    description: str,
+    unit: str = "line",
+) -> Grid:
+    """Turn a table whose variables are in rows. Its header then labels the rows."""
+    text, lines = cells.text, cells.lines
+    if layout.header is not None:
+        text = pl.concat([pl.Series(layout.header, dtype=pl.String), text.alias("")])
+        lines = np.concatenate([lines[:1] - 1, lines])
+    check_width(len(lines), f"{place}, transposed,")
+    order = np.arange(len(text), dtype=np.uint32).reshape(-1, cells.width).T.ravel()
+    turned = Cells(text.rechunk().gather(order), len(lines), np.arange(1, cells.width + 1))
+    turned = turned.without_blanks()
+    top = turned.rows(0, max(12, 200_000 // turned.width))
+    inner = replace(options, header=None, skip_rows=int(top.lines[0]) - 1)
+    found = find_layout(top.lists(), top.lines.tolist(), inner, wanted, place)
+    found.notices[:0] = layout.notices
+    grid = Grid(
+        turned.rows(found.start, len(turned)), found, options, place, description, unit, lines
+    )
+    if layout.header is not None and grid.kinds[0] is Kind.NUMBER:
+        grid.kinds[0] = Kind.INDEX
+    grid.description += ", transposed"
+    return grid

@@ -1,0 +1,117 @@
+"""Excel and OpenDocument workbooks."""
+
+import zipfile
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from prinax.errors import PrinaxError, listing
+from prinax.tables import options as limits
+from prinax.tables.cells import decimal_mark, end_to_end
+from prinax.tables.footer import find_end
+from prinax.tables.grid import Cells, Grid, top_kinds, transposed
+from prinax.tables.layout import find_layout, no_rows
+from prinax.tables.names import match
+from prinax.tables.options import ReadOptions
+from prinax.tables.stream import File
+
+
+def open_workbook(file: File, options: ReadOptions, wanted: Sequence[str] | None) -> Grid:
+    import fastexcel
+
+    _check_size(file)
+    try:
+        book = fastexcel.read_excel(file.path.read_bytes())
+        sheet, notices = _choose_sheet(book, options.sheet, file.place)
+        place = file.place if len(book.sheet_names) == 1 else f"{file.place}, sheet {sheet!r}"
+        cells = _read_sheet(book, sheet, options, place)
+    except fastexcel.FastExcelError as error:
+        cause = str(error).splitlines()[0]
+        raise PrinaxError(
+            f"{file.place} is not a workbook that can be read ({cause}). It may be damaged or "
+            "protected by a password."
+        ) from None
+    top = cells.rows(0, len(cells.top()) + (options.skip_rows or 0))
+    rows = top.lists()
+    layout = find_layout(
+        rows, top.lines.tolist(), options, None if options.transpose else wanted, place
+    )
+    body = cells.rows(layout.start, len(cells))
+    filled = body.without_blanks()
+    above = max(0, int(filled.lines[-1] - body.lines[0]) - 200 - (options.skip_footer or 0))
+    tail = body.rows(above, int(filled.lines[-1] - body.lines[0]) + 1).lists()
+    end, footer = find_end(tail, top_kinds(rows, layout, options), options, place)
+    body = filled.rows(0, int(np.searchsorted(filled.lines, body.lines[0] + above + end)))
+    layout.notices = notices + layout.notices + footer
+    description = f"workbook, sheet {sheet!r}"
+    description += (
+        ", no header"
+        if layout.header is None
+        else f", header in row {(layout.header_row or 0) + 1}"
+    )
+    if options.transpose:
+        return transposed(body, layout, options, wanted, place, description, "row")
+    return Grid(body, layout, options, place, description, "row")
+
+
+def _check_size(file: File) -> None:
+    size = file.path.stat().st_size
+    if zipfile.is_zipfile(file.path):
+        with zipfile.ZipFile(file.path) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+    if size > limits.MAX_WORKBOOK_BYTES:
+        raise PrinaxError(
+            f"{file.place} unpacks to {size / 2**20:,.0f} MB, and the limit for a workbook is "
+            f"{limits.MAX_WORKBOOK_BYTES // 2**20:,} MB. Save the sheet as CSV."
+        )
+
+
+def _choose_sheet(book: Any, asked: str | int | None, place: str) -> tuple[str, list[str]]:
+    """The sheet asked for, by name or by number from 1, or else the first with a table in it."""
+    names: list[str] = book.sheet_names
+    if asked is not None:
+        numbered = {str(at + 1): at for at in range(len(names))} | match([str(asked)], names)
+        if str(asked) not in numbered:
+            raise PrinaxError(
+                f"{place} has no sheet {asked!r}. --sheet takes {listing(names, 20)}."
+            )
+        return names[numbered[str(asked)]], []
+    if len(names) == 1:
+        return names[0], []
+
+    def holds_table(name: str) -> bool:
+        sheet = book.load_sheet(name, header_row=None, n_rows=500, dtypes="float")
+        if sheet.visible != "visible" or sheet.width < 2:
+            return False
+        return bool((np.isfinite(sheet.to_polars().to_numpy()).sum(axis=1) > 1).sum() > 1)
+
+    chosen = next(filter(holds_table, names), names[0])
+    others = [name for name in names if name != chosen]
+    return chosen, [
+        f"{place}: read the sheet {chosen!r}. --sheet picks another: {listing(others)}."
+    ]
+
+
+def _read_sheet(book: Any, name: str, options: ReadOptions, place: str) -> Cells:
+    """The sheet as text, with every number at full precision."""
+
+    def load(dtype: str) -> pl.Series:
+        frame = book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
+        if frame.is_empty():
+            raise no_rows(place)
+        shape[:] = frame.shape
+        return end_to_end(frame)
+
+    # Any type that fastexcel inferred would turn a late typo into a gap, and its text has only
+    # nine decimals. So the text says what a cell is, and the float what it is worth.
+    shape: list[int] = []
+    text, floats = load("string"), load("float")
+    shown = text.cast(pl.Float64, strict=False)
+    text = floats.cast(pl.String).zip_with((shown != floats).fill_null(False), text)
+    typed = text.filter(shown.is_null())
+    if (options.decimal or decimal_mark(typed, ".", place)[0]) == ",":
+        stored = load("boolean").is_not_null()  # null for text, even for the text 1.234
+        text = text.str.replace(".", ",", literal=True).zip_with(stored, text)
+    return Cells(text, shape[1], np.arange(1, shape[0] + 1))
