@@ -17,7 +17,6 @@ from prinax.tables.grid import (
     Cells,
     Grid,
     TextPart,
-    announce,
     even_rows,
     implied_decimal,
     late_decimal,
@@ -27,7 +26,7 @@ from prinax.tables.grid import (
 from prinax.tables.kinds import Kind
 from prinax.tables.layout import Layout, find_layout
 from prinax.tables.options import SEPARATORS, ReadOptions, check_cells, check_width
-from prinax.tables.part import Batch, Part
+from prinax.tables.part import Batch, Part, announce
 from prinax.tables.stream import Chunk, File, Text, split_rows
 
 

@@ -1,18 +1,17 @@
 """A table of text cells held in memory: a small file, a sheet, or a file to be transposed."""
 
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
-from prinax.errors import Notice, PrinaxError
+from prinax.errors import PrinaxError
 from prinax.tables import cells as cell
 from prinax.tables.kinds import Kind, column_kinds
 from prinax.tables.layout import Layout, Rows, find_layout, is_blank, no_rows
 from prinax.tables.options import ReadOptions, check_width
-from prinax.tables.part import Batch, Part, row_spans
+from prinax.tables.part import Batch, Part, announce, row_spans
 
 
 @dataclass
@@ -153,12 +152,6 @@ def late_decimal(text: pl.Series, options: ReadOptions, place: str) -> str | Non
     decimal, notices = cell.decimal_mark(text, implied_decimal(options.separator), place)
     announce(notices)
     return decimal
-
-
-def announce(notices: Sequence[str]) -> None:
-    """Tell of what turned up while streaming, too late for `Table.notices`."""
-    for notice in notices:
-        warnings.warn(notice, Notice, stacklevel=2)
 
 
 def top_kinds(rows: Rows, layout: Layout, options: ReadOptions) -> list[Kind]:

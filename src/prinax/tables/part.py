@@ -1,5 +1,6 @@
 """One file of a table. Each format fills in this interface."""
 
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from prinax.errors import Notice
 from prinax.tables.kinds import Kind
 from prinax.tables.names import distinct, made_up
 
@@ -59,6 +61,11 @@ class Part(ABC):
         if self.n_rows is None:
             self.n_rows = sum(len(batch.values) for batch in self.read([], []))
         return self.n_rows
+
+
+def announce(notices: Sequence[str]) -> None:
+    for notice in notices:
+        warnings.warn(notice, Notice, stacklevel=2)
 
 
 def row_spans(n_rows: int, width: int) -> Iterator[tuple[int, int]]:

@@ -1,0 +1,3 @@
+from prinax.cli import main
+
+main()

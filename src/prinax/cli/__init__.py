@@ -1,0 +1,44 @@
+"""The `prinax` command: argument parsing and printing. Heavy imports wait until a command runs."""
+
+from typing import Annotated
+
+import typer
+
+import prinax
+from prinax.cli.fit import fit
+from prinax.cli.running import as_command
+from prinax.cli.transform import reconstruct, transform
+
+COMMANDS = (fit, transform, reconstruct)
+
+app = typer.Typer(
+    help="Exact, fast principal component analysis of the table that you have.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in COMMANDS:
+    app.command(no_args_is_help=True)(as_command(command))
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"prinax {prinax.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    app(prog_name="prinax")

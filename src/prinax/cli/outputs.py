@@ -1,0 +1,52 @@
+"""A command's output files appear together, or not at all."""
+
+import errno
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from prinax.atomic import atomic_path
+from prinax.errors import PrinaxError
+
+
+@contextmanager
+def staged(
+    inputs: Sequence[str | None],
+    tables: Sequence[str | None] = (),
+    others: Sequence[str | None] = (),
+) -> Iterator[dict[str, str]]:
+    """Check the outputs, and yield for each the path to write instead until the block succeeds.
+
+    `tables` need the extension of a table format, or may be "-". None stands for no file.
+    """
+    from prinax.tables.writing import check_outputs, table_format
+
+    paths = [path for path in (*tables, *others) if path is not None]
+    check_outputs(paths, inputs)
+    if "-" in others:
+        raise PrinaxError("Only a table can go to standard output. Name a file in place of -.")
+    endings = {path: table_format(path) for path in tables if path is not None}
+    try:
+        with ExitStack() as stack:
+            yield {
+                path: stack.enter_context(_stand_in(path, endings.get(path, Path(path).suffix)))
+                for path in paths
+            }
+    except OSError as error:
+        if paths and error.errno in (errno.ENOSPC, errno.EFBIG, errno.EDQUOT):
+            raise PrinaxError(f"Cannot write {', '.join(paths)}: {error.strerror}.") from None
+        raise
+
+
+@contextmanager
+def _stand_in(path: str, ending: str) -> Iterator[str]:
+    if path == "-" or (Path(path).exists() and not Path(path).is_file()):
+        yield path
+        return
+    with atomic_path(path) as scratch:
+        named = scratch.with_name(f"{scratch.name}-{ending}")  # The ending chooses the format.
+        try:
+            yield str(scratch.rename(named))
+            named.rename(scratch)
+        finally:
+            named.unlink(missing_ok=True)

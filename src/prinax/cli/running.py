@@ -1,0 +1,101 @@
+"""What every command gets: shared groups of options, notices, and a clean end to any failure."""
+
+import dataclasses
+import inspect
+import io
+import os
+import signal
+import sys
+import threading
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import wraps
+from typing import Any
+
+import typer
+
+from prinax.cli.printing import tell
+from prinax.errors import Notice, PrinaxError
+
+
+def as_command(function: Callable[..., None]) -> Callable[..., None]:
+    """Spread each dataclass parameter into its fields, which Typer then takes for options."""
+    own = inspect.signature(function).parameters
+    groups: dict[str, Any] = {
+        name: parameter.annotation
+        for name, parameter in own.items()
+        if dataclasses.is_dataclass(parameter.annotation)
+    }
+    spread = {name: inspect.signature(group).parameters for name, group in groups.items()}
+    parameters = [parameter for name, parameter in own.items() if name not in groups]
+    parameters += [parameter for fields in spread.values() for parameter in fields.values()]
+
+    @wraps(function)
+    def command(**arguments: Any) -> None:
+        with _clean_end(), _notices():
+            for name, group in groups.items():
+                arguments[name] = group(**{field: arguments.pop(field) for field in spread[name]})
+            function(**arguments)
+
+    keywords = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in parameters]
+    command.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return command
+
+
+@contextmanager
+def _notices() -> Iterator[None]:
+    """Print each warning once, as a line."""
+    seen: set[str] = set()
+
+    def show(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
+        if str(message) not in seen:
+            seen.add(str(message))
+            tell("Note" if issubclass(category, Notice) else "Warning", message)
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", Notice)
+        warnings.showwarning = show
+        yield
+
+
+@contextmanager
+def _clean_end() -> Iterator[None]:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        with _unwinding_on_termination():
+            yield
+        sys.stdout.flush()
+    except PrinaxError as error:
+        tell("Error", error)
+        raise typer.Exit(1) from None
+    except MemoryError:
+        tell("Error", "There is not enough memory. Ask for fewer components or columns.")
+        raise typer.Exit(1) from None
+    except KeyboardInterrupt:
+        tell("Stopped", "no file was written.")
+        raise typer.Exit(130) from None
+    except OSError as error:
+        try:
+            sys.stdout.flush()
+        except OSError:  # Python would try again at exit, and complain.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            raise typer.Exit(141) from None
+        tell("Error", f"{error.filename}: {error.strerror}." if error.filename else error)
+        raise typer.Exit(1) from None
+
+
+@contextmanager
+def _unwinding_on_termination() -> Iterator[None]:
+    """Let `kill` remove half-written files, as Ctrl-C does."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
