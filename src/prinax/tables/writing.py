@@ -78,7 +78,7 @@ def open_writer(
     The path "-" is CSV on standard output. A .npy file holds the values without their labels.
     """
     extension = table_format(path)
-    with _sink(path, extension) as sink:
+    with open_frames(path) as sink:
 
         def write(values: np.ndarray, labels: pl.DataFrame | None = None) -> None:
             frame = pl.from_numpy(values, schema=list(names), orient="row").fill_nan(None)
@@ -92,14 +92,14 @@ def open_writer(
 
 
 def write_table(path: PathLike, frame: pl.DataFrame) -> None:
-    """Write a whole frame. A .npy file gets its numeric columns."""
-    extension = table_format(path)
-    with _sink(path, extension) as sink:
-        sink(frame.select(pl.selectors.numeric()) if extension == ".npy" else frame)
+    with open_frames(path) as sink:
+        sink(frame)
 
 
 @contextmanager
-def _sink(path: PathLike, extension: str) -> Iterator[Sink]:
+def open_frames(path: PathLike) -> Iterator[Sink]:
+    """Like `open_writer`, for frames of any column types. A .npy file gets the numeric ones."""
+    extension = table_format(path)
     if os.fspath(path) == "-":
         with _text(sys.stdout.buffer, extension) as sink:
             yield sink
@@ -225,9 +225,9 @@ def _array(file: IO[bytes], extension: str) -> Iterator[Sink]:
     np.lib.format.write_array_header_1_0(file, header)
 
     def sink(frame: pl.DataFrame) -> None:
-        values = frame.to_numpy(order="c")
+        values = frame.select(pl.selectors.numeric()).to_numpy(order="c")
         header.update(
-            descr=values.dtype.str, shape=(header["shape"][0] + frame.height, frame.width)
+            descr=values.dtype.str, shape=(header["shape"][0] + frame.height, values.shape[1])
         )
         file.write(np.ascontiguousarray(values).data)
 
