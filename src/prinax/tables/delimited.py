@@ -1,5 +1,6 @@
 """Delimited text, streamed: polars parses each chunk, and Python those it would misread."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -37,7 +38,10 @@ def open_text(file: File, options: ReadOptions, wanted: Sequence[str] | None) ->
     if sample.count("\0") > len(sample) // 20 or sample.lstrip().startswith(
         ("<?xml", "<html", "<!DOC", '{"', "[{", "%PDF")
     ):
-        raise PrinaxError(f"{place} is not a table that prinax reads. Save it as CSV or Parquet.")
+        raise PrinaxError(
+            f"{place} is not a table that prinax reads. Save it as CSV or Parquet, or if it is "
+            "text, name its --encoding."
+        )
     separator = options.separator or find_separator(sample)
     options = replace(options, separator=separator)
     if separator != " ":
@@ -173,6 +177,12 @@ class Delimited(TextPart):
             if b'"' in data and (b"  " in data or b"\t" in data):
                 return None
             data = _single_spaces(data)
+        elif (
+            b'"' in data
+            and b' "' in data
+            and re.search(rb'[\n%s] +"' % re.escape(self.separator.encode()), data)
+        ):
+            return None  # polars sees no quoted field after a space.
         schema: dict[str, Any] = {str(j): pl.String for j in range(len(self.kinds))}
         schema.update((str(j), pl.Float64) for j in floats)
         try:

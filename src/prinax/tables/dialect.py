@@ -1,35 +1,55 @@
 """The separator of a text file."""
 
 import re
+from collections.abc import Callable
 
-_NUMBER = r"[-+]?(?:\d+(?:[.,]\d+)?|[.,]\d+)(?:[eE][-+]?\d+)?"
-_SPACED_NUMBERS = re.compile(rf"(?:^|\s){_NUMBER} +{_NUMBER}$")
+_NUMBER = re.compile(r"[-+]?(?:\d+(?:[.,]\d+)?|[.,]\d+)(?:[eE][-+]?\d+)?")
+_MARKS = "\t;|,"
 
 
 def find_separator(text: str) -> str:
     """Return a comma, semicolon, tab or pipe, or a space for runs of white space."""
-    if declared := re.match(r'"?sep=(.)"?\W*\n', text, re.IGNORECASE):
+    if declared := re.match(r'"?sep=([!#-~\t])"?\W*\n', text, re.IGNORECASE):
         return declared[1]
-    lines = [line for line in re.sub(r'"[^"\n]*"', "x", text).split("\n")[:2000] if line.strip()]
-    lines = [line for line in lines if re.search(r"\d", line) and line[0] != "#"] or lines
-    lines = [line.rstrip(" \r") for line in lines[:: len(lines) // 40 + 1]]
-    present = {mark: sum(mark in line for line in lines) for mark in "\t;|,"}
-    common = [mark for mark, count in present.items() if 3 * count >= max(1, *present.values())]
-    spaced = sum(bool(_SPACED_NUMBERS.search(line[-200:])) for line in lines)
-    if (
-        not common
-        or (spaced > max(present.values()))
-        or (common == [","] and 2 * spaced > len(lines) and ", " not in lines[len(lines) // 2])
-    ):
+    lines = _sample(text)
+    # Lines count by their numbers, so that titles and notes have little say.
+    weights = [len(re.findall(r"[\d:./-]*\d", line)) ** 2 or 1 for line in lines]
+
+    def share(holds: Callable[[str], object]) -> float:
+        held = (weight for line, weight in zip(lines, weights, strict=True) if holds(line))
+        return sum(held) / max(1, sum(weights))
+
+    shares = {mark: share(re.compile(re.escape(mark)).search) for mark in _MARKS}
+    common = [mark for mark in _MARKS if shares[mark] > 0.5]
+    if common in ([], [","]) and share(_is_spaced) > 0.5:
         return " "
+    if not common:
+        likeliest = max(_MARKS, key=shares.__getitem__)
+        return likeliest if sum(likeliest in line for line in lines) > 1 else " "
     if len(common) == 1:
         return common[0]
 
     import clevercsv  # Its import takes longer than reading a small file.
 
-    sample = "\n".join(line[:500] for line in lines)
-    dialect = clevercsv.Detector().detect(sample, delimiters=common)
+    dialect = clevercsv.Detector().detect("\n".join(lines), delimiters=common)
     found = dialect.delimiter if dialect else None
     # Decimal commas are as regular as separators, but no other mark stands inside numbers.
-    rival = max(common[:-1], key=present.__getitem__)
-    return found if found in common and (found != "," or present[rival] < present[","]) else rival
+    rival = max(common[:-1], key=shares.__getitem__)
+    return (
+        found if found in common and (found != "," or shares[rival] < 0.8 * shares[","]) else rival
+    )
+
+
+def _sample(text: str) -> list[str]:
+    """The starts of some lines, without what stands in quotation marks."""
+    lines = text.split("\n")[:2000]
+    head = "\n".join(line[:500] for line in lines).replace("\0", "")
+    bare = re.sub(r'"[^"\n]*(?:\n[^"\n]*)??"', lambda m: "x" if m[0][1].isalpha() else "0", head)
+    lines = [line.strip(" \r") for line in bare.split("\n") if line.strip() and line[0] != "#"]
+    return lines[:: len(lines) // 40 + 1]
+
+
+def _is_spaced(line: str) -> bool:
+    words = line.split()[:20]
+    others = [word for word in words if not _NUMBER.fullmatch(word)]
+    return len(words) - len(others) > 1 and not any("," in word for word in others)

@@ -45,7 +45,7 @@ def find_end(
         if not worded or 2 * numbers > numeric.sum():
             return False
         short = len(row) < len(kinds)
-        if leads[k].startswith(("# ", "```")) or (leads[k].endswith(":") and numbers < 2):
+        if re.fullmatch(r"#( .*)?|[*†]+|```|.*:", leads[k]) and numbers < 2:
             return True
         if numbers or (not short and (found == Cell.GAP).any()):
             return apart and short and numbers < 2

@@ -74,7 +74,8 @@ class TextPart(Part):
 
     def inspect(self, top: Cells, header: Sequence[str] | None, implied: str) -> None:
         """Settle the names, the kinds and the decimal mark from the first rows."""
-        self.set_names(header, top.width)
+        names = header and cell.as_labels(pl.Series(header)).fill_null("").to_list()
+        self.set_names(names, top.width)
         self.kinds = column_kinds(top.text, header, top.width, self.options.missing_values)
         self.decimal = self.options.decimal
         if self.decimal is None:
@@ -177,6 +178,8 @@ def transposed(
     unit: str = "line",
 ) -> Grid:
     """Turn a table whose variables are in rows. Its header then labels the rows."""
+    if not len(cells):
+        raise no_rows(place)
     text, lines = cells.text, cells.lines
     if layout.header is not None:
         text = pl.concat([pl.Series(layout.header, dtype=pl.String), text.alias("")])

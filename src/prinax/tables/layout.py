@@ -58,7 +58,7 @@ class _Top:
         self.rows = rows[: max(40, 200_000 // self.width)]
         kinds, values = classify(flatten(self.rows, self.width), missing)
         self.kinds, self.values = kinds.reshape(-1, self.width), values.reshape(-1, self.width)
-        numbers = (self.kinds == Cell.NUMBER) | (self.kinds == Cell.FAILED)
+        numbers = np.isfinite(self.values) | (self.kinds == Cell.FAILED)
         words = self.kinds == Cell.WORD
         counts = numbers.sum(axis=1)
         usual = np.percentile(counts[counts > 0], 50, method="higher") if counts.any() else 0
@@ -88,9 +88,14 @@ class _Top:
         header = self.as_header(i)
         if header is None:
             return 0
-        kinds = classify(flatten([header], self.width))[0]
+        kinds, values = classify(flatten([header], self.width))
         naming = (kinds == Cell.WORD) & self.numeric
-        return len(set(header) - {""}) if 2 * naming.sum() >= self.numeric.sum() else 0
+        given = [name for name in header if name]
+        if not np.isfinite(values).any() and len(set(given)) == len(given):
+            # Among names, Na is sodium, inf is inflation and Nd is neodymium.
+            naming |= self.numeric & np.array([name.isalpha() for name in header])
+        enough = 2 * naming.sum() >= self.numeric.sum() and len(given) >= min(2, self.numeric.sum())
+        return len(set(header) - {""}) if enough else 0
 
     def is_units(self, i: int) -> bool:
         cells = [cell.strip() for cell in self.rows[i]]
@@ -236,11 +241,11 @@ def _named_row(top: _Top, lines: Sequence[int], candidates: range) -> int | None
     best, most = None, 0
     for i in candidates:
         names = top.names_in(i) if not top.solid[i] or top.words[i] else 0
-        if best is not None and names == most:
-            apart = lines[i] > lines[i - 1] + 1 or top.rows[best][0].startswith(("#", "`"))
-            names += apart and not top.is_units(i)
-        if names > most and not (best is not None and top.is_units(i)):
-            best, most = i, top.names_in(i)
+        comment = best is not None and re.match(r"#( |$)|`", top.rows[best][0])
+        if not names or (best is not None and not comment and top.is_units(i)):
+            continue
+        if names > most or (names == most and (comment or lines[i] > lines[i - 1] + 1)):
+            best, most = i, names
     return best
 
 

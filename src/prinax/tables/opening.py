@@ -4,7 +4,6 @@ import os
 import re
 import zipfile
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,9 +13,10 @@ from prinax.tables.columnar import Columnar
 from prinax.tables.delimited import open_text
 from prinax.tables.kinds import Kind
 from prinax.tables.metadata import Metadata
-from prinax.tables.names import made_up, match, no_such_column, pick
+from prinax.tables.names import match
 from prinax.tables.options import ReadOptions
 from prinax.tables.part import Part
+from prinax.tables.roles import align, assign_roles
 from prinax.tables.stream import File
 from prinax.tables.table import Table
 from prinax.tables.workbook import open_workbook
@@ -49,14 +49,19 @@ def open_table(
         raise PrinaxError("There is no file to read.")
     first = _open_part(files[0], options, wanted)
     if wanted is not None:
-        _align(first, wanted, options)
-    table = _assign_roles(first, options, wanted)
+        align(first, wanted, options)
+    table = assign_roles(first, options, wanted)
     parts, notices = [first], list(table.notices)
     for file in files[1:]:
         part = _open_part(file, options, table.variables)
-        _align(part, table.variables, options)
-        known = match(first.names, part.names).values()
-        extra = [name for j, name in _numeric(part).items() if j not in set(known)]
+        # Files without names have the same columns in the same places.
+        if part.named or first.named or len(part.names) != len(first.names):
+            align(part, table.variables, options)
+        else:
+            part.names = first.names
+        known = set(match(first.names, part.names).values())
+        numeric = (j for j, kind in enumerate(part.kinds) if kind is Kind.NUMBER)
+        extra = [part.names[j] for j in numeric if j not in known]
         if extra and wanted is None and not options.columns:
             notices.append(f"Left out {listing(extra)} of {part.place}, which {first.place} lacks.")
         parts.append(part)
@@ -107,111 +112,6 @@ def _open_part(path: str, options: ReadOptions, wanted: Sequence[str] | None) ->
     if magic.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return open_workbook(file, options, wanted)
     return open_text(file, options, wanted)
-
-
-def _numeric(part: Part) -> dict[int, str]:
-    return {j: name for j, name in enumerate(part.names) if part.kinds[j] is Kind.NUMBER}
-
-
-def _align(part: Part, wanted: Sequence[str], options: ReadOptions) -> None:
-    """Give the wanted names to the columns that hold them."""
-    found = match(wanted, part.names)
-    if len(found) < len(wanted) or (
-        not part.named and any(part.kinds[j] is Kind.TEXT for j in found.values())
-    ):
-        # Where one side has no names, only the order can tell.
-        nameless = not part.named or all(re.fullmatch(r"x\d+", name) for name in wanted)
-        aside = _present([*options.exclude, *options.labels], part)
-        usable = [j for j, kind in enumerate(part.kinds) if kind not in (Kind.TEXT, Kind.BLANK)]
-        choices = [[j for j in js if part.names[j] not in aside] for js in (_numeric(part), usable)]
-        order = next((js for js in choices if len(js) == len(wanted)), None)
-        if nameless and order and not (part.named and found):
-            found = dict(zip(wanted, order, strict=True))
-            part.notices.append(
-                f"{part.place}: there are no names to match, so its columns were taken in order "
-                f"as {listing(wanted, 4)}."
-            )
-        elif not part.named:
-            raise PrinaxError(
-                f"{part.place} has no header and {len(choices[0]):,} numeric columns, but "
-                f"{len(wanted):,} are needed: {listing(wanted)}. If its first line is a header, "
-                "pass --header; if its variables are in rows, --transpose."
-            )
-        else:
-            raise no_such_column([n for n in wanted if n not in found], part.names, part.place)
-    elif (
-        not part.named
-        and len(_numeric(part)) > len(wanted)
-        and list(wanted) == made_up(len(wanted))
-    ):
-        part.notices.append(
-            f"{part.place} has no header: its first {len(wanted)} columns were used."
-        )
-    part.names = [name + "_" * (name in found) for name in part.names]
-    for name, j in found.items():
-        part.names[j] = name
-
-
-def _present(requests: Sequence[str], part: Part) -> dict[str, bool]:
-    """Like `pick`, for a new file, which need not have the columns that a fit left out."""
-    picked: dict[str, bool] = {}
-    for request in requests:
-        for item in [request] if request in part.names else request.split(","):
-            with suppress(PrinaxError):
-                picked |= pick([item], part.names, part.place)
-    return picked
-
-
-def _assign_roles(part: Part, options: ReadOptions, wanted: Sequence[str] | None) -> Table:
-    kinds = dict(zip(part.names, part.kinds, strict=True))
-    marked = pick(options.labels, part.names, part.place)
-    if wanted is not None:
-        excluded, variables = _present(options.exclude, part), list(wanted)
-    else:
-        excluded = pick(options.exclude, part.names, part.place)
-        chosen = pick(options.columns, part.names, part.place) or dict.fromkeys(kinds, False)
-        variables = [
-            name
-            for name, by_name in chosen.items()
-            if (by_name or kinds[name] is Kind.NUMBER)
-            and name not in marked
-            and name not in excluded
-        ]
-    if not variables:
-        raise PrinaxError(
-            f"{part.place} has no numeric columns to analyse among {listing(part.names)}. It was "
-            f"read as {part.description}. Check --separator, --columns and --exclude."
-        )
-    taken = {*variables, *excluded}
-    found = [n for n, k in kinds.items() if k not in (Kind.NUMBER, Kind.BLANK) and n not in taken]
-    labels = [name for name in kinds if name in found or (name in marked and name not in taken)]
-    notices = list(part.notices)
-    if (
-        (unasked := [name for name in found if name not in marked])
-        and wanted is None
-        and not options.columns
-    ):
-        reasons = ", ".join(f"{name!r} ({kinds[name].value})" for name in unasked[:8])
-        more = f" and {len(unasked) - 8:,} more" if len(unasked) > 8 else ""
-        notices.append(
-            f"Kept as labels, not as variables: {reasons}{more}. --columns overrides this."
-        )
-    # The user's word first, then whatever is likeliest to tell the rows apart.
-    naming = [name for name in labels if kinds[name] in (Kind.INDEX, Kind.IDENTIFIER)]
-    first = [name for name in labels[:1] if kinds[name] is not Kind.NUMBER]
-    row_label = next(
-        iter(
-            [
-                *(n for n in marked if n in labels and options.metadata),
-                *first,
-                *naming,
-                *found,
-                *labels,
-            ]
-        ),
-        None,
-    )
-    return Table((part,), tuple(variables), tuple(labels), row_label, tuple(notices))
 
 
 def _join(table: Table, options: ReadOptions) -> Table:

@@ -58,12 +58,9 @@ class Chunk(NamedTuple):
 def detect_encoding(data: bytes, place: str) -> str:
     from charset_normalizer import from_bytes
 
-    found = from_bytes(
-        data,
-        cp_isolation=["utf_8", "utf_16", "utf_16_le", "cp1252"],
-        threshold=1,
-        preemptive_behaviour=False,
-    ).best()
+    fitting = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100)
+    # Tables of numbers give its ranking little to go by, and bytes are rarely Unicode by chance.
+    found = min(fitting, key=lambda match: "utf" not in match.encoding, default=None)
     if found is None:
         raise PrinaxError(
             f"{place} is not text in UTF-8, UTF-16 or cp1252, nor another format that prinax "
@@ -80,7 +77,7 @@ class Text:
         if len(head) == HEAD_BYTES and (cut := max(head.rfind(b"\n"), head.rfind(b"\r"))) > 0:
             head = head[: cut + cut % 2]  # whole characters, in UTF-16 too
         # ASCII leaves the encoding open until a chunk has something else.
-        plain = head.isascii() and b"\0" not in head
+        plain = head.isascii()
         self.encoding = encoding or (None if plain else detect_encoding(head, self.place))
         self.as_bytes = self.encoding in (None, "utf-8") and not re.search(b"\r[^\n]", head)
 
@@ -115,7 +112,7 @@ class Text:
                         raise self._too_long()
                 ahead = read(TAIL_BYTES)
                 if last := not ahead[1]:
-                    data += ahead[0]
+                    data = (data + ahead[0]).removesuffix(b"\x1a")  # the end mark of DOS
                 if self.encoding is None and not data.isascii():
                     encoding = encoding or detect_encoding(data, self.place)
                     if encoding == "cp1252":
@@ -155,7 +152,7 @@ def split_rows(
     text: str, separator: str, first_line: int, place: str
 ) -> tuple[list[list[str]], list[int]]:
     """Split text into rows of fields. Return them, and the line on which each begins."""
-    lines = io.StringIO(text.removesuffix("\x1a"), newline=None).readlines()
+    lines = io.StringIO(text, newline=None).readlines()
     if separator == " ":
         lines = [line.replace("\t", " ").strip() + "\n" for line in lines]
     csv.field_size_limit(max(csv.field_size_limit(), options.MAX_LINE_BYTES))

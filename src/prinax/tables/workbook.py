@@ -1,8 +1,10 @@
 """Excel and OpenDocument workbooks."""
 
+import re
 import zipfile
+import zlib
 from collections.abc import Sequence
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import polars as pl
@@ -21,13 +23,13 @@ from prinax.tables.stream import File
 def open_workbook(file: File, options: ReadOptions, wanted: Sequence[str] | None) -> Grid:
     import fastexcel
 
-    _check_size(file)
     try:
+        _check_size(file)
         book = fastexcel.read_excel(file.path.read_bytes())
         sheet, notices = _choose_sheet(book, options.sheet, file.place)
         place = file.place if len(book.sheet_names) == 1 else f"{file.place}, sheet {sheet!r}"
         cells = _read_sheet(book, sheet, options, place)
-    except fastexcel.FastExcelError as error:
+    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error) as error:
         cause = str(error).splitlines()[0]
         raise PrinaxError(
             f"{file.place} is not a workbook that can be read ({cause}). It may be damaged or "
@@ -57,15 +59,41 @@ def open_workbook(file: File, options: ReadOptions, wanted: Sequence[str] | None
 
 
 def _check_size(file: File) -> None:
-    size = file.path.stat().st_size
-    if zipfile.is_zipfile(file.path):
-        with zipfile.ZipFile(file.path) as archive:
-            size = sum(member.file_size for member in archive.infolist())
-    if size > limits.MAX_WORKBOOK_BYTES:
-        raise PrinaxError(
-            f"{file.place} unpacks to {size / 2**20:,.0f} MB, and the limit for a workbook is "
-            f"{limits.MAX_WORKBOOK_BYTES // 2**20:,} MB. Save the sheet as CSV."
-        )
+    if not zipfile.is_zipfile(file.path):
+        return  # An .xls sheet is small by its format.
+    with zipfile.ZipFile(file.path) as archive:
+        size = sum(member.file_size for member in archive.infolist())
+        if size > limits.MAX_WORKBOOK_BYTES:
+            raise PrinaxError(
+                f"{file.place} unpacks to {size / 2**20:,.0f} MB, and the limit for a workbook is "
+                f"{limits.MAX_WORKBOOK_BYTES // 2**20:,} MB. Save the sheet as CSV."
+            )
+        # One stray cell in a far corner makes fastexcel allocate all the cells up to it.
+        for name in archive.namelist():
+            if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
+                with archive.open(name) as sheet:
+                    limits.check_cells(_extent(sheet), f"A sheet of {file.place}")
+
+
+def _extent(sheet: IO[bytes]) -> int:
+    """How many cells the rectangle around a sheet's values has, at most."""
+
+    def area(letters: bytes, rows: bytes | int) -> int:
+        return int(rows) * sum((code - 64) * 26**at for at, code in enumerate(letters[::-1]))
+
+    xml = sheet.read(2**12)
+    declared = re.search(rb'dimension ref="\w+:([A-Z]+)(\d+)"', xml)
+    if declared and area(declared[1], declared[2]) <= limits.MAX_CELLS_IN_MEMORY:
+        return area(declared[1], declared[2])
+    # The declared range also counts cells that have only a format.
+    columns, last_row = {b"A"}, 0
+    while xml:
+        if found := re.findall(rb'<c r="([A-Z]+)(\d+)"[^>/]*>', xml):
+            columns.update(letters for letters, _ in found)
+            last_row = int(found[-1][1])
+        more = sheet.read(2**22)
+        xml = more and xml[-100:] + more
+    return max(area(letters, last_row) for letters in columns)
 
 
 def _choose_sheet(book: Any, asked: str | int | None, place: str) -> tuple[str, list[str]]:
@@ -110,6 +138,7 @@ def _read_sheet(book: Any, name: str, options: ReadOptions, place: str) -> Cells
     text, floats = load("string"), load("float")
     shown = text.cast(pl.Float64, strict=False)
     text = floats.cast(pl.String).zip_with((shown != floats).fill_null(False), text)
+    text = text.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$|^1899-12-31 ", "${1}")  # dates, times
     typed = text.filter(shown.is_null())
     if (options.decimal or decimal_mark(typed, ".", place)[0]) == ",":
         stored = load("boolean").is_not_null()  # null for text, even for the text 1.234
