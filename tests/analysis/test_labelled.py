@@ -17,7 +17,8 @@ def test_it_is_an_array_and_what_comes_from_it_is_plain():
     table = named()
     for result in (table[1], table[:, 0], table * 2, table.sum(axis=0), table @ VALUES.T):
         assert type(result) is np.ndarray
-    assert table.sum() == 15 and isinstance(table.sum(), float)
+    assert table.sum() == 15
+    assert isinstance(table.sum(), float)
     assert repr(table.T) == repr(VALUES.T)
 
 
@@ -37,9 +38,12 @@ def test_names_survive_pickling_and_copying(again):
 def test_names_stay_text():
     table = labelled(VALUES[:1], ["<script>\x1b[2J"], ["<b>", "$x$"])
     assert "\x1b" not in str(table)
-    assert "<script>" not in table._repr_html_() and "<b>" not in table._repr_html_()
+    assert "<script>" not in table._repr_html_()
+    assert "<b>" not in table._repr_html_()
 
 
 def test_a_large_table_prints_short():
     text = str(labelled(np.zeros((10_000, 500)), range(10_000), range(500)))
-    assert len(text) < 3000 and "9999" in text and "499" in text
+    assert len(text) < 3000
+    assert "9999" in text
+    assert "499" in text

@@ -1,11 +1,85 @@
-"""Rules for how many components to keep."""
+"""Rules for how many components to keep. All but Minka's set a bar for each eigenvalue."""
+
+from collections.abc import Callable
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from prinax.arrays import Array
 from prinax.errors import PrinaxError
+from prinax.fitting.parallel import noise_eigenvalues
 from prinax.solvers.columns import Columns
 from prinax.solvers.goal import Rule
+
+ROUNDING = 1e-9  # an eigenvalue must clear its bar by so much, relatively
+NEGLIGIBLE = 1e-13  # of the first eigenvalue: data without noise has a median of rounding
+
+
+class Spectrum(NamedTuple):
+    """What the rules look at."""
+
+    values: Array  # every eigenvalue that data of this shape could have above 0
+    variances: Array  # of the scaled columns that are not constant
+    freedom: float  # the rows that the weights are worth, less one for the mean
+
+    @classmethod
+    def of(cls, values: Array, variances: Array, n_rows: int, worth: float, center: bool) -> Self:
+        variances = variances[variances > 0]
+        # Frequency weights stand for repeated rows, which would add eigenvalues of 0.
+        size = min(len(variances), max(n_rows, round(worth)) - center)
+        return cls(np.pad(values, (0, size))[:size], variances, max(worth - center, 1))
+
+    def bars(self, rule: str) -> Array:
+        return BARS[rule](self) if len(self.values) else self.values
+
+    def count_over(self, bars: Array) -> int:
+        """How many eigenvalues clear their bars before the first that does not."""
+        over = self.values > np.maximum(bars * (1 + ROUNDING), NEGLIGIBLE * self.values[:1])
+        return int(np.append(over, False).argmin())
+
+
+def kaiser(spectrum: Spectrum) -> Array:
+    """The variance of an average column: 1 after z-scoring."""
+    return np.full(len(spectrum.values), spectrum.variances.mean())
+
+
+def broken_stick(spectrum: Spectrum) -> Array:
+    """The expected pieces, longest first, of the total variance broken at random places."""
+    size = len(spectrum.values)
+    pieces: Array = np.cumsum(1 / np.arange(size, 0, -1))[::-1] / size
+    return pieces * float(spectrum.variances.sum())
+
+
+def parallel(spectrum: Spectrum) -> Array:
+    """Horn's parallel analysis: the 95th percentiles for independent columns of these variances."""
+    bars = noise_eigenvalues(spectrum.variances, round(spectrum.freedom))
+    return np.pad(bars, (0, len(spectrum.values) - len(bars)), constant_values=np.inf)
+
+
+def gavish_donoho(spectrum: Spectrum) -> Array:
+    """The optimal hard threshold for white noise of unknown level (Gavish and Donoho, 2014)."""
+    short, long = sorted([spectrum.freedom, len(spectrum.variances)])
+    ratio = short / long
+    squared = 2 * (ratio + 1) + 8 * ratio / (ratio + 1 + np.sqrt(ratio**2 + 14 * ratio + 1))
+    noise = np.median(np.sqrt(spectrum.values)) ** 2 / marchenko_pastur_median(ratio)
+    return np.full(len(spectrum.values), squared * noise)
+
+
+def marchenko_pastur_median(ratio: float) -> float:
+    """The median eigenvalue of unit noise. As a function of the angle, the density is smooth."""
+    edges = np.linspace(0, np.pi, 4097)
+    middles = (edges[1:] + edges[:-1]) / 2
+    mass = np.cumsum(np.sin(middles) ** 2 / (1 + ratio - 2 * np.sqrt(ratio) * np.cos(middles)))
+    angle = np.interp(mass[-1] / 2, mass, edges[1:])
+    return float(1 + ratio - 2 * np.sqrt(ratio) * np.cos(angle))
+
+
+BARS: dict[str, Callable[[Spectrum], Array]] = {
+    "kaiser": kaiser,
+    "broken-stick": broken_stick,
+    "parallel": parallel,
+    "gavish-donoho": gavish_donoho,
+}
 
 
 def minka(values: Array, columns: Columns) -> int:
@@ -34,4 +108,13 @@ def minka(values: Array, columns: Columns) -> int:
 
 
 def rule_named(name: str) -> Rule:
-    return {"mle": minka}[name]
+    """The rule as a fit applies it: where it finds only noise, the first component stays."""
+
+    def count(values: Array, columns: Columns) -> int:
+        centred = np.array_equal(columns.offset, columns.mean)
+        spectrum = Spectrum.of(
+            values, columns.variances, columns.n_rows, columns.effective_rows, centred
+        )
+        return max(spectrum.count_over(spectrum.bars(name)), 1)
+
+    return minka if name == "mle" else count

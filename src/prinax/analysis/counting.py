@@ -1,0 +1,80 @@
+"""How many components to keep: the four rules side by side."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from prinax.analysis.describe import column_variances
+from prinax.analysis.labelled import Labelled, Result, Table, labelled
+from prinax.errors import PrinaxError, listing
+from prinax.fitting import fit
+from prinax.fitting.rules import BARS, Spectrum
+from prinax.model import Model
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Counts(Result):
+    """What each rule keeps, and the bar that it sets for each eigenvalue."""
+
+    counts: dict[str, int]
+    eigenvalues: Labelled
+    thresholds: dict[str, Labelled]
+    notices: tuple[str, ...]
+
+    def __getitem__(self, rule: str) -> int:
+        return self.counts[rule]
+
+    def table(self, most: int | None = None) -> Table:
+        values = self.eigenvalues
+        running = values.cumsum() / (values.sum() or 1)
+        columns = {"eigenvalue": values, "cumulative": running, **self.thresholds}
+        cut = {title: column[:most] for title, column in columns.items()}
+        return Table(values.rows[:most], cut, "component", {"cumulative": ".1%"})
+
+    def parts(self) -> Sequence[str | Table]:
+        running = np.append(0, self.eigenvalues.cumsum() / (self.eigenvalues.sum() or 1))
+        counts = list(self.counts.values())
+        verdicts = {"components": counts, "variance kept": running[counts]}
+        return [
+            Table(list(self.counts), verdicts, "rule", ".1%"),
+            "",
+            "A rule keeps components until an eigenvalue falls under its threshold:",
+            self.table(max(max(counts) + 2, 10)),
+        ]
+
+
+def how_many(data: Any, **options: Any) -> Counts:
+    """Kaiser's rule, the broken stick, parallel analysis and Gavish-Donoho, in one table.
+
+    `data` is anything that `fit` takes, with `fit`'s options, or a fitted Model. Gaps are imputed
+    from as many components as parallel analysis keeps. A count of 0 means nothing but noise.
+    """
+    if "n_components" in options:
+        raise PrinaxError("how_many finds n_components, so it does not take it.")
+    if isinstance(data, Model) and options:
+        raise PrinaxError(f"A Model is fitted already, so {listing(options)} cannot apply.")
+    model = data if isinstance(data, Model) else fit(data, "parallel", **options)
+    if model.discarded is None:
+        raise PrinaxError(
+            "The rules need every eigenvalue, and this model has only the first ones. "
+            "Pass the data instead."
+        )
+    spectrum = Spectrum.of(
+        np.concat([model.eigenvalues, model.discarded]),
+        column_variances(model),
+        model.n_samples,
+        model.effective_samples,
+        model.center,
+    )
+    names = [f"PC{number}" for number in range(1, len(spectrum.values) + 1)]
+    bars = {
+        rule: labelled(spectrum.bars(rule), names, corner="component", title=rule) for rule in BARS
+    }
+    return Counts(
+        {rule: spectrum.count_over(bars[rule]) for rule in BARS},
+        labelled(spectrum.values, names, corner="component", title="eigenvalue"),
+        bars,
+        model.notices,
+    )

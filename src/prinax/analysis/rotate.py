@@ -1,0 +1,160 @@
+"""Turning the components so that each variable loads on few of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from prinax.analysis.describe import column_variances, fitted
+from prinax.analysis.labelled import Labelled, Result, Table, labelled
+from prinax.arrays import Array
+from prinax.errors import ConvergenceError, PrinaxError, listing
+from prinax.model import Model
+from prinax.model.model import EVERY_ROW
+from prinax.solvers.signs import rule_signs
+
+METHODS = ("varimax", "promax")
+PROMAX_POWER = 4
+SETTLED = 1e-13  # the slope of the criterion in every plane, for each variable
+MOST_SWEEPS = 2000
+STEPS_A_SWEEP = 20  # steps of all columns at once, which together cost about what a sweep does
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Rotation(Result):
+    """Rotated components RC1, RC2, …, by falling variance and signed by the usual rule."""
+
+    method: str
+    loadings: Labelled  # variables × components; for promax, the pattern
+    variance: Labelled  # each one's part of what the components kept
+    matrix: Labelled  # loadings = model.loadings · matrix
+    correlations: Labelled  # between the rotated components
+    model: Model
+
+    @property
+    def structure(self) -> Labelled:
+        """The covariances of the scaled variables with the rotated scores."""
+        return labelled(self.loadings @ self.correlations, *self.loadings.axes, corner="variable")
+
+    def transform(self, data: Any, *, device: str | None = None) -> Any:
+        """Rotated scores of unit variance: scores · loadingsᵀ is the model's reconstruction."""
+        model = self.model
+        whitened = model.components * model.inverse_deviations[:, None]
+        turned = replace(model, components=np.linalg.solve(self.matrix, whitened), whiten=False)
+        source = turned.open(data, device)
+        return source.like(turned.score(source), lambda: self.loadings.columns, EVERY_ROW)
+
+    def table(self) -> Table:
+        return self.loadings.table()
+
+    def parts(self) -> Sequence[str | Table]:
+        shares = {"variance": self.variance, "share": self.variance / self.model.total_variance}
+        style = ".3f" if self.model.scaling == "zscore" else ".4g"
+        parts: list[str | Table] = [
+            f"Loadings after {self.method} rotation",
+            replace(self.table(), style=style),
+            "",
+            Table(self.variance.rows, shares, "component", {"share": ".1%"}),
+        ]
+        if self.method == "promax":
+            parts += ["", "Correlations", replace(self.correlations.table(), style=".3f")]
+        return parts
+
+
+def rotate(model: Any, method: str = "varimax") -> Rotation:
+    """Rotate a model's loadings by "varimax" (Kaiser-normalised) or, obliquely, by "promax"."""
+    model = fitted(model, "rotate")
+    if method not in METHODS:
+        raise PrinaxError(f"method={method!r} is not one of {listing(METHODS)}.")
+    # A component without variance has no loadings to turn.
+    real = ~model.null & (model.eigenvalues > 0)
+    model = model.truncate(int(np.append(real, False).argmin()))
+    if model.n_components == 0:
+        raise PrinaxError("The model has no component with any variance, so nothing to rotate.")
+    loadings = model.loadings
+    lengths = np.linalg.norm(loadings, axis=1)
+    # Normalising would blow up the rounding in a variable that the components miss.
+    present = lengths > 1e-9 * np.sqrt(column_variances(model))
+    matrix = varimax(loadings[present] / lengths[present, None])
+    if method == "promax":
+        matrix = matrix @ _promax(loadings @ matrix)
+    inverse = np.linalg.inv(matrix)
+    rotated, correlations = loadings @ matrix, inverse @ inverse.T
+    variance = (correlations * (rotated.T @ rotated)).sum(axis=1)
+    # Equal variances go by the variable that each one weighs most.
+    leading = np.abs(rotated / np.abs(rotated).max(axis=0)).round(9).argmax(axis=0)
+    order = np.lexsort([leading, -(variance / variance.sum()).round(11)])
+    arrange = np.eye(len(order))[:, order] * rule_signs(rotated.T)[order]
+    names = [f"RC{number}" for number in range(1, len(order) + 1)]
+    return Rotation(
+        method,
+        labelled(rotated @ arrange, model.feature_names, names, corner="variable"),
+        labelled(variance[order], names, corner="component", title="variance"),
+        labelled(matrix @ arrange, model.component_names, names, corner="component"),
+        labelled(arrange.T @ correlations @ arrange, names, names, corner="component"),
+        model,
+    )
+
+
+def varimax(loadings: Array) -> Array:
+    """The rotation that maximises the variance of the squared loadings, summed over the columns.
+
+    Steps of all columns at once are cheap, but they crawl near the top and stop at saddles, which
+    symmetric data starts on. Kaiser's exact turns of each pair of columns do neither.
+    """
+    width, count = loadings.shape
+    matrix = np.eye(count)
+    for _ in range(MOST_SWEEPS):
+        for _ in range(STEPS_A_SWEEP if count > 2 else 0):
+            turned = loadings @ matrix
+            squares = turned * turned
+            turned *= squares - squares.sum(axis=0) / width
+            left, sizes, right = np.linalg.svd(loadings.T @ turned)
+            if sizes[-1] <= 1e-9 * width:
+                break  # The step is not defined.
+            matrix = left @ right
+        columns = np.hstack([(loadings @ matrix).T, matrix.T])
+        if not _sweep(columns, width):
+            return matrix
+        matrix = columns[:, width:].T
+    raise ConvergenceError(
+        f"Varimax of {count} components did not settle in {MOST_SWEEPS:,} sweeps. Rotate fewer."
+    )
+
+
+def _sweep(columns: Array, width: int) -> bool:
+    """Turn every pair of rows by its best angle, in place, and say whether any needed it."""
+    count, moved = len(columns), False
+    seats = np.arange(count + count % 2)
+    # As in a round-robin tournament, each round's pairs are disjoint and turn together.
+    for _ in range(len(seats) - 1):
+        first, second = seats[: len(seats) // 2], seats[::-1][: len(seats) // 2]
+        playing = (first < count) & (second < count)
+        first, second = first[playing], second[playing]
+        points = columns[first] + 1j * columns[second]
+        squares = points[:, :width] ** 2
+        pull = np.einsum("ij,ij->i", squares, squares) / width - squares.mean(axis=1) ** 2
+        unsettled = (np.abs(pull.imag) > SETTLED) | (pull.real < -SETTLED)
+        if unsettled.any():
+            moved = True
+            points *= np.exp(-0.25j * np.angle(pull) * unsettled)[:, None]
+            columns[first], columns[second] = points.real, points.imag
+        seats[1:] = np.roll(seats[1:], 1)
+    return moved
+
+
+def _promax(loadings: Array) -> Array:
+    """The oblique step to the least-squares fit of the loadings' powers (Hendrickson and White)."""
+    # Each column's size cancels in the end, so it is taken out before it can overflow.
+    sizes = np.abs(loadings).max(axis=0)
+    unit = loadings / sizes
+    step = np.linalg.lstsq(unit, unit * np.abs(unit) ** (PROMAX_POWER - 1))[0]
+    if np.linalg.cond(step) > 1e10:
+        raise PrinaxError(
+            "Promax collapses these components into each other, as one variable dominates several. "
+            'Fit with scale="zscore" or fewer components, or use "varimax".'
+        )
+    step /= sizes[:, None]
+    scaled: Array = step * np.linalg.norm(np.linalg.inv(step), axis=1)
+    return scaled

@@ -1,0 +1,88 @@
+"""`select_features` as a scikit-learn selector."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils.validation import check_is_fitted
+
+from prinax.analysis.select import select_features
+from prinax.arrays import Array
+from prinax.errors import PrinaxError
+from prinax.estimators.validation import open_input
+
+
+class FeatureSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
+    """Keeps the original columns that best explain the others, without looking at a target.
+
+    The options only shape the choice: `transform` returns the chosen columns as they were, in their
+    own order. The result of `prinax.select_features` is `selection_`.
+    """
+
+    def __init__(
+        self,
+        n_features: int | float = 0.9,
+        *,
+        method: str = "forward",
+        scale: str | None = None,
+        feature_range: Sequence[float] = (0, 1),
+        log: str | None = None,
+        normalize: str | None = None,
+        center: bool = True,
+        weight_kind: str = "frequency",
+        missing: str = "error",
+        diff: bool = False,
+        solver: str = "auto",
+        device: str | None = None,
+        progress: bool | None = None,
+    ) -> None:
+        self.n_features = n_features
+        self.method = method
+        self.scale = scale
+        self.feature_range = feature_range
+        self.log = log
+        self.normalize = normalize
+        self.center = center
+        self.weight_kind = weight_kind
+        self.missing = missing
+        self.diff = diff
+        self.solver = solver
+        self.device = device
+        self.progress = progress
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """With method="clever", X is a list of series, and `transform` takes one at a time."""
+        vars(self).pop("selection_", None)
+        if isinstance(sample_weight, str):
+            raise PrinaxError("sample_weight must be a number for each row.")
+        if self.method == "clever" and (isinstance(X, list | tuple) or getattr(X, "ndim", 0) == 3):
+            X = [open_input(self, series, reset=index == 0) for index, series in enumerate(X)]
+        else:
+            X = open_input(self, X, reset=True)
+        self.selection_ = select_features(X, weights=sample_weight, **self.get_params())
+        return self
+
+    @property
+    def indices_(self) -> Array:
+        """The chosen columns, the most useful first."""
+        return self.selection_.indices
+
+    @property
+    def variance_explained_(self) -> float:
+        return self.selection_.variance_explained
+
+    def _get_support_mask(self) -> Array:
+        check_is_fitted(self)
+        return np.isin(np.arange(self.n_features_in_), self.indices_)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "selection_" in vars(self)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = self.missing != "error"
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
