@@ -1,4 +1,5 @@
 import json
+import sys
 from typing import NamedTuple
 
 import pytest
@@ -24,7 +25,8 @@ def run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
     def invoke(*arguments, stdin=None):
-        result = CliRunner().invoke(app, list(map(str, arguments)), stdin, catch_exceptions=False)
+        monkeypatch.setattr(sys, "argv", ["prinax", *map(str, arguments)])
+        result = CliRunner().invoke(app, sys.argv[1:], stdin, catch_exceptions=False)
         return Ran(result.exit_code, result.stdout, result.stderr)
 
     return invoke

@@ -52,17 +52,17 @@ class _FoundGapError(Exception):
 class _WithoutGaps(NamedSource):
     def chunks(self) -> Iterator[Chunk]:
         for batch in self.table.batches():
-            if _has_gaps(batch.values):
+            if has_gaps(batch.values):
                 raise _FoundGapError
             yield Chunk(in_memory(batch.values), batch.done)
 
 
-def _has_gaps(values: Any) -> bool:
+def has_gaps(values: Any) -> bool:
     cells = values if isinstance(values, np.ndarray) else values.data
     return bool(cells.size and cells.dtype.kind == "f" and np.isnan(cells.min()))
 
 
-def _empty_rows(values: Any) -> Array:
+def empty_rows(values: Any) -> Array:
     empty = np.zeros(values.shape[0], bool)
     if isinstance(values, np.ndarray):
         suspects = np.flatnonzero(np.isnan(values[:, 0]))
@@ -80,19 +80,19 @@ def analyse(
     """
     fitting.options()  # A mistake in them should not wait for a pass.
     if fitting.weights is not None:
-        table = _with_weights(table, fitting)
+        table = with_weights(table, fitting)
     if fitting.missing != "error" and table.matrix is None:
         try:
             return work(_WithoutGaps(table)), NamedSource(table)
         except _FoundGapError:
-            table = _without_empty(table, fitting)
-    elif fitting.missing != "error" and _has_gaps(table.matrix):
-        table = _without_empty(table, fitting)
+            table = without_empty(table, fitting)
+    elif fitting.missing != "error" and has_gaps(table.matrix):
+        table = without_empty(table, fitting)
     source = NamedSource(table)
     return work(source), source
 
 
-def _with_weights(table: Table, fitting: Fitting) -> Table:
+def with_weights(table: Table, fitting: Fitting) -> Table:
     """Spell the weights' column as the file does, and make sure that it is read."""
     name, first = fitting.weights or "", table.files[0]
     if name not in (found := match([name], first.names)):
@@ -101,16 +101,23 @@ def _with_weights(table: Table, fitting: Fitting) -> Table:
     return table.select([name for name in table.variables if name != fitting.weights])
 
 
-def _without_empty(table: Table, fitting: Fitting) -> Table:
+def gaps_by_column(values: Any) -> Array:
+    if isinstance(values, np.ndarray):
+        return np.asarray(np.isnan(values).sum(axis=0))
+    return np.bincount(values.indices[np.isnan(values.data)], minlength=values.shape[1])
+
+
+def without_empty(
+    table: Table, fitting: Fitting, counted: Iterable[tuple[Array, Batch]] | None = None
+) -> Table:
+    """`counted` gives each batch with its `gaps_by_column`, where a cluster does the reading."""
+    counted = counted or ((gaps_by_column(b.values), b) for b in table.batches(labels=True))
     gaps, rows, empty = np.zeros(len(table.variables), int), 0, _RowNames(table)
     with progress.ProgressBar("Counting gaps", fitting.progress):
-        for batch in table.batches(labels=True):
-            values, blank = batch.values, empty.note(batch)
-            if isinstance(values, np.ndarray):
-                gaps += np.isnan(values).sum(axis=0) - blank.sum()
-            else:
-                gaps += np.bincount(values.indices[np.isnan(values.data)], minlength=len(gaps))
-            rows += values.shape[0] - blank.sum()
+        for found, batch in counted:
+            blank = empty.note(batch)
+            gaps += found - blank.sum()
+            rows += len(blank) - blank.sum()
             progress.report(batch.done)
     if not rows:
         raise PrinaxError(f"Every cell of {listing(table.variables)} is empty.")
@@ -141,7 +148,7 @@ class _RowNames:
         self.names: list[str] = []
 
     def note(self, batch: Batch) -> Array:
-        empty = _empty_rows(batch.values)
+        empty = empty_rows(batch.values)
         label = self.table.row_label
         for row in np.flatnonzero(empty)[: MOST_NAMED - len(self.names)].tolist():
             name = None if label is None or batch.labels is None else batch.labels[label][row]
@@ -169,13 +176,18 @@ class LabelledRows(NamedSource):
         self._fill_empty, self.empty_rows = fill_empty, _RowNames(table)
         self._labels, self._empty = pl.DataFrame(), np.zeros(0, bool)
 
+    def note(self, batch: Batch) -> Array:
+        """Keep a batch's labels for `take`, and return which of its rows are empty."""
+        empty = self.empty_rows.note(batch)
+        self._empty = np.concat([self._empty, empty])
+        if batch.labels is not None and batch.labels.width:
+            waiting = [self._labels] if self._labels.height else []
+            self._labels = pl.concat([*waiting, batch.labels])
+        return empty
+
     def chunks(self) -> Iterator[Chunk]:
         for batch in self.table.batches(labels=True):
-            values, empty = batch.values, self.empty_rows.note(batch)
-            self._empty = np.concat([self._empty, empty])
-            if batch.labels is not None and batch.labels.width:
-                waiting = [self._labels] if self._labels.width else []
-                self._labels = pl.concat([*waiting, batch.labels])
+            values, empty = batch.values, self.note(batch)
             if self._fill_empty and empty.any():
                 values = np.where(empty[:, None], 0, values)
             yield Chunk(in_memory(values), batch.done)

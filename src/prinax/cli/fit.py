@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from prinax.cli.cluster import Cluster, analyse_on_cluster, on_cluster, write_scores_on_cluster
 from prinax.cli.options import Choosing, Files, Fitting, Json, output
 from prinax.cli.outputs import staged
 from prinax.cli.printing import show, show_json
+from prinax.cli.showing import Showing
 from prinax.errors import PrinaxError
 
 if TYPE_CHECKING:
@@ -19,6 +21,7 @@ def fit(
     files: Files,
     reading: Choosing,
     fitting: Fitting,
+    showing: Showing,
     scores: Annotated[
         str | None, output("Write the scores, with the labels: .csv, .tsv, .parquet, .xlsx, .npy.")
     ] = None,
@@ -31,28 +34,33 @@ def fit(
     flip: Annotated[
         list[int] | None, Option(metavar="N", min=1, help="Reverse component N. Repeatable.")
     ] = None,
+    cluster: Cluster = None,
 ) -> None:
     """Find the principal components of a table."""
     from prinax.cli.data import analyse, open_data, write_scores
     from prinax.fitting import fit_source
-    from prinax.loading import load
+    from prinax.model.file import read
 
     piped = "-" in (scores, loadings)
     if json and piped:
         raise PrinaxError("--json and a table cannot both go to standard output. Name a file.")
-    with staged([*files, reading.metadata, align], [scores, loadings], [save]) as paths:
-        reference = None if align is None else load(align)
+    inputs = [*files, reading.metadata, align]
+    with staged(inputs, [scores, loadings], [save, showing.report]) as paths, on_cluster(cluster):
+        reference = None if align is None else read(align)[0]
         table = open_data(files, reading)
-        (model, _), source = analyse(
+        showing.check(table, inputs, list(paths))
+        (model, _), source = (analyse_on_cluster if cluster else analyse)(
             table, fitting, lambda rows: fit_source(rows, fitting.options())
         )
         model = _signed(model, reference, flip or [])
         if scores:
-            write_scores(paths[scores], model, source.table, fitting.device, fitting.progress)
+            write = write_scores_on_cluster if cluster else write_scores
+            write(paths[scores], model, source.table, fitting.device, fitting.progress)
         if loadings:
             _write_loadings(paths[loadings], model)
         if save:
             model.save(paths[save])
+        showing.write(paths, model, source, fitting)
     if json:
         show_json(_fields(model, source.table))
     else:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from prinax.cli.cluster import Cluster, on_cluster, write_scores_on_cluster
 from prinax.cli.options import Device, Files, Reading, output
 from prinax.cli.outputs import staged
 
@@ -26,9 +27,9 @@ Progress = Annotated[bool | None, Option(help="Show a bar.", show_default="on a 
 
 
 def _load(path: str, first: int | None) -> "Model":
-    from prinax.loading import load
+    from prinax.model.file import read
 
-    model = load(path)
+    model, _ = read(path)
     return model if first is None else model.truncate(first)
 
 
@@ -39,14 +40,16 @@ def transform(
     to: Output = "-",
     first: First = None,
     device: Device = None,
+    cluster: Cluster = None,
     progress: Progress = None,
 ) -> None:
     """Score new rows with a saved model. Its columns are found by name."""
     from prinax.cli.data import open_for, write_scores
 
-    with staged([model_file, *files, reading.metadata], [to]) as paths:
+    with staged([model_file, *files, reading.metadata], [to]) as paths, on_cluster(cluster):
         model = _load(model_file, first)
-        write_scores(paths[to], model, open_for(model, files, reading), device, progress)
+        write = write_scores_on_cluster if cluster else write_scores
+        write(paths[to], model, open_for(model, files, reading), device, progress)
 
 
 def reconstruct(
@@ -59,6 +62,7 @@ def reconstruct(
 ) -> None:
     """Turn scores back into rows in the original units."""
     from prinax.cli.data import LabelledRows, open_data, write_rows
+    from prinax.tables.kinds import Kind
     from prinax.tables.part import announce
 
     with staged([model_file, *files, reading.metadata], [to]) as paths:
@@ -66,10 +70,11 @@ def reconstruct(
         table = open_data(files, reading, model.component_names)
         if table.named:
             # Beside scores, even a column of numbers is a label.
-            others = (
-                name for name in table.files[0].names if not re.fullmatch(r"PC\d+|x\d+", name)
+            first, excluded = table.files[0], reading.exclude or ()
+            used = (
+                n for n, kind in zip(first.names, first.kinds, strict=True) if kind != Kind.BLANK
             )
-            labels = [name for name in others if name not in (reading.exclude or ())]
+            labels = [n for n in used if not re.fullmatch(r"PC\d+", n) and n not in excluded]
             table = replace(table, own_labels=tuple(dict.fromkeys([*labels, *table.own_labels])))
         if model.recipe.normalize or model.recipe.diff:
             kept = "changes from row to row" if model.recipe.diff else "normalised rows"

@@ -139,7 +139,9 @@ def _text(file: IO[bytes], extension: str) -> Iterator[Sink]:
         # Through a buffer, so that a closed pipe or a full disk raises Python's own error.
         buffer = io.BytesIO()
         frame.write_csv(buffer, include_header=not started, separator=separator)
-        out.write(buffer.getbuffer())
+        rest = buffer.getbuffer()
+        while rest:  # Unbuffered standard output may take only a part.
+            rest = rest[out.write(rest) :]
         started = True
 
     with out if packed else nullcontext():
@@ -154,7 +156,9 @@ def _parquet(file: IO[bytes], extension: str) -> Iterator[Sink]:
 
         def sink(frame: pl.DataFrame) -> None:
             pieces.append(Path(folder, f"{len(pieces)}.arrow"))
-            frame.write_ipc(pieces[-1])
+            buffer = io.BytesIO()
+            frame.write_ipc(buffer)
+            pieces[-1].write_bytes(buffer.getbuffer())
 
         yield sink
         from polars.io.plugins import register_io_source
@@ -166,7 +170,10 @@ def _parquet(file: IO[bytes], extension: str) -> Iterator[Sink]:
 
         schema = pl.read_ipc(pieces[0].read_bytes()).schema
         rows = max(1000, 2**20 // len(schema))
-        register_io_source(frames, schema=schema).sink_parquet(file, row_group_size=rows)
+        try:
+            register_io_source(frames, schema=schema).sink_parquet(file, row_group_size=rows)
+        except pl.exceptions.ComputeError as error:  # how polars reports a full disk
+            raise OSError(str(error)) from None
 
 
 @contextmanager

@@ -1,0 +1,113 @@
+"""A failed run gives one message and a non-zero exit, and leaves no output."""
+
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from prinax.model import Model
+
+PRINAX = [sys.executable, "-m", "prinax"]
+posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
+
+
+@pytest.fixture(autouse=True)
+def data_file(run):
+    rows = np.random.default_rng(0).normal(size=(5000, 4))
+    np.savetxt("data.csv", rows, "%.3f", ",", header="a,b,c,d", comments="")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("fit absent.csv", "absent.csv: No such file"),
+        ("fit data.csv -k 9", "-k 9"),
+        ("fit data.csv -k 1.5", "-k takes"),
+        ("fit data.csv -k 0", "-k takes"),
+        ("fit data.csv --log log", "data.csv, line 2, column 'b'"),
+        ("fit data.csv --solver magic", "--solver magic"),
+        ("fit data.csv --weights w", "no column 'w'"),
+        ("fit data.csv --flip 9", "--flip 9"),
+        ("fit data.csv --align data.csv", "not a prinax model"),
+        ("fit data.csv --model ./data.csv", "overwrite the input"),
+        ("fit . --model data.csv", "overwrite the input"),
+        ("fit data.csv --model s.csv", "overwrite the output"),
+        ("fit data.csv --model no/m", "no folder"),
+        ("fit data.csv --model .", "is a folder"),
+        ("fit data.csv --model -", "Only a table"),
+        ("fit data.csv --loadings l.docx", "End it in .csv"),
+        ("fit data.csv --loadings - --json", "standard output"),
+        ("transform absent data.csv", "absent: No such file"),
+    ],
+)
+def test_a_mistake_gets_one_line(run, arguments, message):
+    ran = run(*arguments.split(), "--scores" if arguments.startswith("fit") else "-o", "s.csv")
+    assert (ran.code, ran.out, ran.err.count("\n")) == (1, "", 1)
+    assert message in ran.err
+    assert os.listdir() == ["data.csv"]
+
+
+@pytest.mark.parametrize(("failure", "code"), [(KeyboardInterrupt, 130), (MemoryError, 1)])
+def test_a_late_failure_takes_back_the_earlier_outputs(run, monkeypatch, failure, code):
+    def fail(*_):
+        raise failure
+
+    Path("s.csv").write_text("old")
+    monkeypatch.setattr(Model, "save", fail)
+    ran = run("fit", "data.csv", "--scores", "s.csv", "--loadings", "l.parquet", "--model", "m")
+    assert ran.code == code
+    assert (sorted(os.listdir()), Path("s.csv").read_text()) == (["data.csv", "s.csv"], "old")
+
+
+def test_a_read_only_folder_is_refused_before_the_work(run, monkeypatch):
+    monkeypatch.setattr(os, "access", lambda *_: False)  # The superuser may write anywhere.
+    assert "read-only" in run("fit", "absent.csv", "--model", "m").err
+
+
+@posix
+@pytest.mark.parametrize("name", ["s.csv", "s.parquet", "s.xlsx", "s.npy"])
+def test_a_full_disk(name):
+    command = ["sh", "-c", 'ulimit -f 40; exec "$@"', "sh", *PRINAX, "fit", "data.csv"]
+    ran = subprocess.run([*command, "--scores", name], capture_output=True, text=True)
+    assert (ran.returncode, ran.stderr) == (1, f"Error: Cannot write {name}: File too large.\n")
+    assert os.listdir() == ["data.csv"]
+
+
+def printing_scores():
+    """A process that is stuck in the middle of its scores, since nobody reads them."""
+    command = [*PRINAX, "fit", "data.csv", "--scores", "-", "--model", "m"]
+    process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    assert process.stdout.readline().startswith(b"PC1")
+    return process
+
+
+@posix
+def test_a_closed_pipe_ends_quietly():
+    with printing_scores() as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 141)
+    assert os.listdir() == ["data.csv"]
+
+
+@posix
+def test_termination_leaves_nothing():
+    with printing_scores() as process:
+        process.send_signal(signal.SIGTERM)
+        assert b"Traceback" not in process.communicate()[1]
+    assert (process.returncode, os.listdir()) == (143, ["data.csv"])
+
+
+def imported_by(*arguments):
+    command = [sys.executable, "-X", "importtime", *PRINAX[1:], *arguments]
+    ran = subprocess.run(command, capture_output=True, text=True, check=True)
+    return {line.rpartition("|")[2].strip().partition(".")[0] for line in ran.stderr.splitlines()}
+
+
+def test_help_and_a_small_fit_import_little():
+    assert not imported_by("--help") & {"numpy", "polars"}
+    heavy = {"scipy", "sklearn", "numba", "pandas", "pyarrow", "matplotlib", "clevercsv"}
+    assert not imported_by("fit", "data.csv", "--scores", "s.csv", "--model", "m") & heavy
