@@ -6,7 +6,7 @@ from importlib import import_module
 
 from benchmarks.harness import HEADER
 
-MODULES = ["fits"]
+MODULES = ["fits", "gpu"]
 
 if __name__ == "__main__":
     jobs = {

@@ -55,7 +55,8 @@ _current: ContextVar[ProgressBar | None] = ContextVar("progress", default=None)
 def begin_pass() -> None:
     if bar := _current.get():
         bar._passes += 1
-        bar.update(0)
+        if bar._show:
+            bar.update(0)
 
 
 def report(done: float | None) -> None:

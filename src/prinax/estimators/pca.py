@@ -24,8 +24,8 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
     """Principal component analysis with scikit-learn's interface and `prinax.fit`'s options.
 
     `copy`, `svd_solver`, `tol`, `iterated_power`, `n_oversamples`, `power_iteration_normalizer`
-    and `random_state` are accepted and have no effect: the result is always exact, and the input
-    is never changed. The fitted `prinax.Model` is `model_`.
+    and `random_state` are accepted and do not steer the solver: the result is always exact, and
+    the input is never changed. The fitted `prinax.Model` is `model_`.
     """
 
     def __init__(
@@ -113,15 +113,15 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
 
     def get_covariance(self) -> Array:
         """The covariance matrix under the probabilistic PCA model."""
-        return density.covariance(self._edited_model()).astype(self._dtype)
+        return density.covariance(self._gaussian()).astype(self._dtype)
 
     def get_precision(self) -> Array:
         """The inverse of `get_covariance`, or its pseudo-inverse where there is none."""
-        return density.precision(self._edited_model()).astype(self._dtype)
+        return density.precision(self._gaussian()).astype(self._dtype)
 
     def score_samples(self, X: Any) -> Rows:
         """The log-likelihood of each row under the probabilistic PCA model."""
-        model = self._edited_model()
+        model = self._gaussian()
         source = model.open(by_position(open_input(self, X, reset=False)), self.device)
         return source.map(density.log_likelihood(model, source.dtype), Needs(dense=True))[:, 0]
 
@@ -178,6 +178,11 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         return self.model_.n_samples
 
     @property
+    def n_samples_seen_(self) -> int:
+        """As in `IncrementalPCA`."""
+        return self._running.n_rows if "_running" in vars(self) else self.n_samples_
+
+    @property
     def _n_features_out(self) -> int:
         return len(self.components_)
 
@@ -196,6 +201,8 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         options = self._options(weights)
         self._forget()
         source = open_input(self, data, reset=True)
+        if self.svd_solver == "arpack" and self.n_components is None and source.n_rows:
+            options.n_components = min(source.n_rows, source.width) - 1  # as scikit-learn has it
         self.model_, solution = fit_source(source, options)
         self._dtype = source.dtype
         if (
@@ -213,8 +220,17 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
                 self.__dict__.pop(name, None)
 
     def _scores(self, model: Model, source: Source) -> Rows:
-        source = model.open(by_position(source), self.device)
-        return source.map(model.scorer(source))
+        return model.score(model.open(by_position(source), self.device))
+
+    def _gaussian(self) -> Model:
+        """With `whiten`, scikit-learn's likelihood stretches each component by its deviation."""
+        model = self._edited_model()
+        if not model.whiten:
+            return model
+        noise, values = density.noise_variance(model), model.eigenvalues
+        stretched = noise + values * np.maximum(values - noise, 0)
+        total = model.residual_variance + float(stretched.sum())
+        return replace(model, eigenvalues=stretched, total_variance=total)
 
     def _edited_model(self) -> Model:
         """Programs written for scikit-learn change `components_` or `whiten` after the fit."""

@@ -8,6 +8,7 @@ from sklearn.utils.validation import check_array, validate_data
 
 from prinax.errors import PrinaxError
 from prinax.sources import Source, as_source
+from prinax.sources.base import IN_PLACE
 from prinax.sources.frames import FrameSource
 from prinax.sources.memory import ArraySource
 
@@ -54,6 +55,6 @@ def by_position(source: Source) -> Source:
     """The source without its names, so that a model takes its columns in order."""
     if source.names is None:
         return source
-    unnamed = source.then(lambda block: block)
+    unnamed = source.then(lambda block: block, IN_PLACE)
     unnamed.names, unnamed.narrow = None, source.narrow
     return unnamed

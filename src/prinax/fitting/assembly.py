@@ -43,6 +43,7 @@ def assemble(
         components = _completed(components, count, columns)
     if len(values) < (most := min(columns.n_rows, width)) and solution.complete:
         values = np.pad(values, (0, most - len(values)))
+    low, high = options.feature_range if options.scale == "minmax" else (0, 1)
     return Model(
         components=np.multiply(components, rule_signs(components)[:, None], order="C"),
         eigenvalues=values[:count],
@@ -61,6 +62,10 @@ def assemble(
         columns=names,
         recipe=options.recipe,
         scaling=options.scale,
+        feature_range=(float(low), float(high)),
+        weights=options.weights
+        if isinstance(options.weights, str)
+        else options.weights is not None,
         center=bool(options.center),
         whiten=bool(options.whiten),
         missing=options.missing,

@@ -15,7 +15,7 @@ from prinax.solvers.columns import SCALINGS, Scaling
 from prinax.solvers.goal import TIE, TOLERANCE, Goal
 from prinax.sources import Recipe
 from prinax.sources.gaps import MISSING
-from prinax.sources.recipe import LOGS, NORMALIZATIONS
+from prinax.sources.recipe import AS_IT_IS, LOGS, NORMALIZATIONS
 
 RULES = ("kaiser", "broken-stick", "parallel", "gavish-donoho", "mle")
 WEIGHT_KINDS = ("frequency", "relative")
@@ -53,11 +53,9 @@ class Options:
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES:
-            if getattr(self, name) not in choices:
-                raise PrinaxError(
-                    f"{name}={getattr(self, name)!r} is not one of {listing(choices)}."
-                )
-        if not isinstance(self.lags, int | np.integer) or self.lags < 0:
+            if (value := getattr(self, name)) not in choices:
+                raise PrinaxError(f"{name}={value!r} is not one of {listing(choices)}.")
+        if not isinstance(self.lags, (int, np.integer)) or self.lags < 0:
             raise PrinaxError(f"lags={self.lags!r} must be a whole number, 0 or more.")
         if self.scale == "minmax" and not _is_range(self.feature_range):
             raise PrinaxError(f"feature_range={self.feature_range!r} must be two numbers, rising.")
@@ -66,6 +64,8 @@ class Options:
 
     @property
     def recipe(self) -> Recipe:
+        if not (self.log or self.normalize or self.diff or self.lags):
+            return AS_IT_IS
         return Recipe(self.log, self.normalize, bool(self.diff), int(self.lags))
 
     @property

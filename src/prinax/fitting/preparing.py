@@ -33,18 +33,25 @@ class Prepared(NamedTuple):
             require_length(self.weights, self.given.n_rows)
 
 
+def weigh(given: Source, options: Options) -> tuple[Source, Array | None]:
+    """Every row with its weight, and the weights where they came as a vector."""
+    if options.weights is None:
+        return on_device(given, options.device), None
+    if isinstance(options.weights, str):
+        return on_device(with_weight_column(given, options.weights), options.device), None
+    if given.remote and hasattr(options.weights, "dask"):
+        from prinax.sources.cluster import with_lazy_weights
+
+        return on_device(with_lazy_weights(given, options.weights), options.device), None
+    weights = as_weights(options.weights, given.n_rows)
+    if options.weight_kind == "relative" and weights.any():
+        weights = weights / weights.max()
+    return with_weights(on_device(given, options.device), weights), weights
+
+
 def prepare(data: Any, options: Options) -> Prepared:
     given = as_source(data)
-    weights = None
-    if options.weights is None:
-        source = on_device(given, options.device)
-    elif isinstance(options.weights, str):
-        source = on_device(with_weight_column(given, options.weights), options.device)
-    else:
-        weights = as_weights(options.weights, given.n_rows)
-        if options.weight_kind == "relative" and weights.any():
-            weights = weights / weights.max()
-        source = with_weights(on_device(given, options.device), weights)
+    source, weights = weigh(given, options)
     columns, gaps_allowed = source.names, options.missing != "error"
     source = options.recipe.apply(source, gaps_allowed)
     if options.weights is not None and (weights is None or not np.all(weights)):

@@ -1,7 +1,6 @@
 """The model file: a ZIP archive of a JSON header and float64 arrays (docs/model-file.md)."""
 
 import json
-import math
 import os
 import zipfile
 import zlib
@@ -24,17 +23,17 @@ FORMAT_VERSION = 1
 HEADER = "header.json"
 MOST_BYTES = 32 << 30
 MOST_HEADER_BYTES = 256 << 20
-MOST_EXPANSION = 1000  # prinax does not compress, so only a repacked file expands at all
+MOST_EXPANSION = 100  # prinax does not compress, so only a repacked file expands at all
 
 Path = str | os.PathLike[str]
 
 
 def _is_size(value: Any) -> bool:
-    return type(value) in (int, float) and 0 <= value < math.inf
+    return type(value) in (int, float) and 0 <= value < 1e308
 
 
 def _is_count(value: Any) -> bool:
-    return type(value) is int and value >= 0
+    return type(value) is int and 0 <= value < 2**63
 
 
 def _is_flag(value: Any) -> bool:
@@ -58,6 +57,8 @@ SCALARS: Checks = {
     "tie": _is_size,
     "columns": lambda value: value is None or _is_texts(value),
     "scaling": lambda value: value in SCALINGS,
+    "feature_range": lambda value: list(map(type, value)) == [float, float],
+    "weights": lambda value: _is_flag(value) or _is_text(value),
     "center": _is_flag,
     "whiten": _is_flag,
     "missing": lambda value: value in MISSING,
@@ -90,13 +91,14 @@ def save(model: Model, path: Path, extras: Mapping[str, Any] | None = None) -> N
     header |= {"recipe": model.recipe._asdict(), "solver": model.solver._asdict()}
     arrays = {name: getattr(model, name) for name in ARRAYS | OPTIONAL_ARRAYS}
     arrays |= zip(FILLER_ARRAYS, model.filler or (), strict=False)
+    arrays = {name: array for name, array in arrays.items() if array is not None}
+    header["arrays"] = list(arrays)
     with atomic_path(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
         # A bare ZipInfo has a fixed date, so that one model always gives the same bytes.
         archive.writestr(zipfile.ZipInfo(HEADER), json.dumps(header, indent=1, allow_nan=False))
         for name, array in arrays.items():
-            if array is not None:
-                with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as entry:
-                    np.lib.format.write_array(entry, np.ascontiguousarray(array, "<f8"), (1, 0))
+            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as entry:
+                np.lib.format.write_array(entry, np.ascontiguousarray(array, "<f8"), (1, 0))
 
 
 def read(path: Path) -> tuple[Model, dict[str, Any]]:
@@ -166,9 +168,8 @@ def _read_array(archive: zipfile.ZipFile, name: str, axes: str, sizes: dict[str,
 
 def _read_model(archive: zipfile.ZipFile, header: dict[str, Any]) -> Model:
     fields, sizes = _checked(header, SCALARS), dict[str, int]()
-    present = {name.removesuffix(".npy") for name in archive.namelist()}
     for name, axes in (ARRAYS | OPTIONAL_ARRAYS).items():
-        absent = name in OPTIONAL_ARRAYS and name not in present
+        absent = name in OPTIONAL_ARRAYS and name not in header["arrays"]
         fields[name] = None if absent else _read_array(archive, name, axes, sizes)
     if fields["missing"] != "error":
         fields["filler"] = Filler(

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from prinax.arrays import FLOAT64, Array, DType, Rows
+from prinax.arrays import FLOAT64, Array, Rows
 from prinax.errors import Notice, PrinaxError, listing
 from prinax.model.projection import Projection, reconstruct, standardize
 from prinax.progress import ProgressBar
@@ -45,6 +45,8 @@ class Model:
     columns: tuple[str, ...] | None = None  # the input's column names, where it had any
     recipe: Recipe = field(default_factory=Recipe)
     scaling: str | None = None
+    feature_range: tuple[float, float] = (0.0, 1.0)
+    weights: str | bool = False  # the column that weighed the rows, or True for a vector
     center: bool = True
     whiten: bool = False
     missing: str = "error"
@@ -53,9 +55,10 @@ class Model:
     notices: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        for value in (*vars(self).values(), *(self.filler or ())):
-            if type(value) is np.ndarray:
-                value.setflags(write=False)
+        results = self.components, self.eigenvalues, self.null, self.discarded, self.gaps
+        for array in *results, self.mean, self.std, self.offset, self.scale, *(self.filler or ()):
+            if array is not None:
+                array.setflags(False)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
@@ -116,7 +119,7 @@ class Model:
         """The scores. A table in gives the same kind of table out, with columns PC1, PC2, …"""
         source = self.open(data, device)
         with ProgressBar("Transforming", progress):
-            scores = source.map(self.scorer(source))
+            scores = self.score(source)
         return source.like(scores, lambda: self.component_names, EVERY_ROW)
 
     def inverse_transform(self, scores: Any) -> Any:
@@ -239,13 +242,23 @@ class Model:
             )
         return source
 
+    def score(self, source: Source) -> Rows:
+        """The scores of `open`'s source."""
+        projection = self._projection(source)
+        needs = source.product_needs(projection.shift, projection.working)
+        return source.map(projection.scores, needs)
+
     def scorer(self, source: Source) -> Callable[[Block], Rows]:
         """From a block of `open`'s source to its scores."""
-        key = source.dtype, source.narrow
-        if key not in self._projections:
+        return self._projection(source).scores
+
+    def _projection(self, source: Source) -> Projection:
+        key, known = (source.dtype, source.narrow), self.__dict__.setdefault("_projections", {})
+        if key not in known:
             factors = self.inverse_deviations if self.whiten else None
-            self._projections[key] = Projection.of(self, factors, *key)
-        return self._projections[key].scores
+            known[key] = Projection.of(self, factors, *key)
+        projection: Projection = known[key]
+        return projection
 
     def standardizer(self) -> Callable[..., Rows]:
         """From a block of `open`'s source to its dense z, in float64 or in `dtype=`."""
@@ -261,7 +274,3 @@ class Model:
     @property
     def reconstruction_needs(self) -> Needs:
         return Needs(dense=True, growth=-(-self.n_features // max(self.n_components, 1)))
-
-    @cached_property
-    def _projections(self) -> dict[tuple[DType, bool], Projection]:
-        return {}

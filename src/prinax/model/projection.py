@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
-from prinax.arrays import FLOAT32, FLOAT64, Array, DType, Rows
+from prinax.arrays import FLOAT32, FLOAT64, Array, DType, Rows, smallest
 from prinax.sources import Block, Recipe
 from prinax.sources.block import split_centre
 
@@ -30,15 +30,15 @@ class Projection(NamedTuple):
             matrix = matrix * factors
         working = FLOAT32 if narrow and _fits_float32(model, matrix) else FLOAT64
         spread = model.std
-        if not spread.all():
+        if smallest(spread) == 0:
             spread = np.where(matrix.any(axis=1), spread, np.inf)
         shift, rest = split_centre(model.offset, spread, working)
-        return cls(shift, np.ascontiguousarray(matrix, working), rest @ matrix, working, dtype)
+        return cls(shift, np.ascontiguousarray(matrix, working), rest.dot(matrix), working, dtype)
 
     def scores(self, block: Block) -> Rows:
         scores = block.shifted(self.shift, self.working).scores(self.matrix, self.offset)
         # A bad value spoils every score of its row, so one column tells.
-        if not block.xp.all(block.xp.isfinite(scores[:, :1])):
+        if not block.all_finite(scores[:, :1]):
             block.require_finite()
         return block.cast(scores, self.dtype)
 

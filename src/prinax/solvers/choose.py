@@ -1,174 +1,140 @@
-"""Which route to take: a small model of what each one costs, in seconds on two cores."""
+"""Which route to take, and handing over from one to another."""
 
 from contextlib import nullcontext
-from typing import NamedTuple
 
 from prinax.errors import PrinaxError
+from prinax.solvers.costs import COVARIANCE, GRAM, LANCZOS, WIDE_LANCZOS, Costs, Route
 from prinax.solvers.direct import solve_directly
-from prinax.solvers.forecast import Forecast
+from prinax.solvers.forecast import forecast
 from prinax.solvers.goal import Goal, Solution, SolverReport
-from prinax.solvers.lanczos import basis_limit, solve_iteratively
+from prinax.solvers.krylov import Ritz
+from prinax.solvers.lanczos import solve_iteratively
 from prinax.solvers.qr import factorize, solve_factor
 from prinax.solvers.sides import Side, Table, Tall, Wide
-from prinax.sources import Source
 from prinax.sources.memory import ArraySource, available_memory, gather
 from prinax.sources.threads import own_threads
 from prinax.sources.weights import with_weights
 
 SOLVERS = ("auto", "covariance", "gram", "lanczos", "qr")
 FEW_COLUMNS = 128
-COLLECTABLE = 4_000_000  # values that may be gathered in memory, for want of column access;
-# eight times as many where each pass must parse text or fill gaps
-BLOCK_WIDTH = 8
-
-
-class Route(NamedTuple):
-    name: str
-    wide: bool  # it works on the n × n side
-    seconds: float
-    memory: float  # bytes
-    step: float = 0.0  # seconds, for each step of Lanczos
-
-
-def routes(source: Source, n_rows: int, count: int, variables: Source | None) -> list[Route]:
-    """Every way to `count` components. `variables` is the source transposed, where it can be."""
-    width = source.width
-    stored = n_rows * width * (source.density or 1)
-    unit = (0.55 if source.narrow else 1) / source.speedup
-    read = stored * source.read_cost
-    statistics = read + stored * (6e-10 if source.compiled else 1.2e-9) / source.speedup
-    found = []
-    for wide, size, length, side in (
-        (False, width, n_rows, source),
-        (True, n_rows, width, variables),
-    ):
-        sparse_square = stored**2 / length * 4e-9 + size**2 * 2e-8
-        square = length * size * (size * 5.5e-12 + 5e-10) * unit
-        square = (
-            square if source.density is None else min(square + length * size * 1e-9, sparse_square)
-        )
-        eigen = size**2 * (size * 1.8e-11 + count * 3e-11 + 3e-8)
-        # On the wide side the columns are measured first and the components made last.
-        extra = wide * (statistics + 2 * read + stored * (3e-10 + count * 1.2e-11) * unit)
-        if wide and source.density is not None:
-            extra += stored * 8e-9
-        direct = Route(
-            "gram" if wide else "covariance", wide, read + square + eigen + extra, 32 * size**2
-        )
-        if side is None:
-            found.append(direct._replace(memory=direct.memory + 8 * n_rows * width))
-            continue
-        if source.density is None:
-            product = stored * (3e-10 if side.compiled else 7e-10) * unit
-        else:
-            product = stored * (1.2e-9 * unit if side.compiled else 5e-9)
-        vectors = min(size, basis_limit(count, BLOCK_WIDTH))
-        step = read + product + size * (vectors * 2e-10 + 2e-7) + vectors**2 * 1e-8 + 6e-4
-        seconds = max(extra, statistics) + step * expected_steps(count)
-        found += [direct, Route("lanczos", wide, seconds, 8 * size * (2 * vectors + 64), step)]
-    return found
-
-
-def expected_steps(count: int) -> float:
-    """For a spectrum that decays, as real ones do. A flat one shows early, and is handed over."""
-    return 6 + 0.35 * count
+# Values that may be gathered in memory for want of access by column, and where each pass would
+# have to parse text or fill gaps.
+GATHERABLE, GATHERABLE_IF_DEAR = 4_000_000, 32_000_000
+LANCZOS_RISK = 1.15  # a flat spectrum would waste its first steps
 
 
 def solve(table: Table, goal: Goal, solver: str) -> tuple[Solution, SolverReport]:
     source = table.source
     if solver == "auto" and source.width <= min(FEW_COLUMNS, 4 * (source.n_rows or FEW_COLUMNS)):
         solution, name, reason = solve_directly(Tall(table), goal), "covariance", "few columns"
+    elif solver == "auto":
+        solution, name, reason = _Planner(table, goal).cheapest()
     else:
-        solution, name, reason = _solve_by_cost(table, goal, solver)
+        solution, name, reason = _Planner(table, goal).forced(solver), solver, "as asked"
     return solution, SolverReport(name, reason, table.passes, solution.error)
 
 
-def _solve_by_cost(table: Table, goal: Goal, solver: str) -> tuple[Solution, str, str]:
-    source = table.source
-    n_rows = source.estimated_rows
-    if n_rows is None and source.width > 1000 and solver in ("auto", "gram", "lanczos"):
-        table.source = source = source.for_many_passes()
-        n_rows = table.columns.n_rows
-    n_rows = max(n_rows or 100 * source.width, 1)
-    if solver == "qr":
-        require_memory("The qr solver", 64 * source.width * min(n_rows, source.width))
-        table.passes += 1
-        return solve_factor(factorize(source, table.scaling), table.scaling, goal), "qr", "as asked"
+class _Planner:
+    def __init__(self, table: Table, goal: Goal) -> None:
+        self.table, self.goal, width = table, goal, table.source.width
+        n_rows = table.source.estimated_rows
+        if n_rows is None and width > 1000:
+            table.source = table.source.for_many_passes()
+            n_rows = table.columns.n_rows
+        self.n_rows = max(n_rows or 100 * width, 1)
+        most = min(self.n_rows, width)
+        # A fraction is taken to need few components until Lanczos shows otherwise.
+        count = goal.keep if isinstance(goal.keep, int) else most if goal.needs_all_values else 8
+        self.count = min(max(count, 1), most)
+        self.variables = table.source.transposed()
+        self.costs = Costs(table.source, self.n_rows, self.variables, goal.tolerance)
 
-    most = min(n_rows, source.width)
-    count = goal.keep if isinstance(goal.keep, int) else most if goal.needs_all_values else 8
-    variables = source.transposed()
-    options = routes(source, n_rows, min(count, most), variables)
-    if solver != "auto":
-        route = min((route for route in options if route.name == solver), key=_seconds)
-        require_memory(f"The {solver} solver", route.memory)
-        if solver == "lanczos" and callable(goal.keep):
-            raise PrinaxError(
-                'A rule for n_components needs every eigenvalue, which solver="lanczos" does not '
-                "compute. Pass a count or a fraction, or another solver."
-            )
-        return _run(route, table, variables, goal, None)[0], solver, "as asked"
-
-    collectable = COLLECTABLE * (8 if source.read_cost >= 1e-8 else 1)
-    too_large = n_rows * source.width > collectable and 4 * count < n_rows
-    if variables is None and (too_large or source.remote):
-        options = [route for route in options if not route.wide]
-    if goal.needs_all_values:
-        options = [route for route in options if route.name != "lanczos"]
-    require_memory("Even the leanest solver", min(route.memory for route in options))
-    options = sorted((route for route in options if _fits(route.memory)), key=_seconds)
-    best = options[0]
-    fallback = next((route for route in options if route.name != "lanczos"), None)
-    solution, route = _run(best, table, variables, goal, fallback)
-    if route is not best:
-        return solution, route.name, "Lanczos was converging too slowly"
-    rival = next((other for other in options if other.name != best.name), None)
-    if rival is None:
-        return solution, best.name, "the only route that fits"
-    ratio = rival.seconds / best.seconds
-    return solution, best.name, f"expected to be {ratio:,.1f}× as fast as {rival.name}"
-
-
-def _run(
-    route: Route, table: Table, variables: Source | None, goal: Goal, fallback: Route | None
-) -> tuple[Solution, Route]:
-    if route.name == "lanczos":
-        table.source = table.source.for_many_passes()
-        give_up = (
-            None
-            if fallback is None
-            else Forecast(table, goal, fallback.seconds / route.step).is_hopeless
-        )
-        # Idle BLAS threads spin for a while, which would take a core from the next pass.
-        with own_threads() if table.source.local else nullcontext():
-            width = BLOCK_WIDTH if table.source.local else 2 * BLOCK_WIDTH
-            solution = solve_iteratively(_side(route, table, variables), goal, width, give_up)
-        if solution is not None:
-            return solution, route
-        assert fallback is not None
-        route = fallback
-    return solve_directly(_side(route, table, variables), goal), route
-
-
-def _side(route: Route, table: Table, variables: Source | None) -> Side:
-    if not route.wide:
-        return Tall(table)
-    if variables is None:
-        if table.source.remote:
+    def forced(self, solver: str) -> Solution:
+        table, width = self.table, self.table.source.width
+        if solver == "qr":
+            require_memory("The qr solver", 64 * width * min(self.n_rows, width))
+            table.passes += 1
+            return solve_factor(factorize(table.source, table.scaling), table.scaling, self.goal)
+        if solver == "gram" and table.source.remote:
             raise PrinaxError(
                 'solver="gram" cannot take data on a cluster: it would fetch every row. '
                 'Leave solver="auto".'
             )
-        table.passes += 1
-        rows, table.weights = gather(table.source)
-        table.source, variables = ArraySource(rows), ArraySource(rows.T)
-        if table.weights is not None:
-            table.source = with_weights(table.source, table.weights)
-    return Wide(table, variables)
+        if solver == "lanczos" and callable(self.goal.keep):
+            raise PrinaxError(
+                'A rule for n_components needs every eigenvalue, which solver="lanczos" does not '
+                "compute. Pass a count or a fraction, or another solver."
+            )
+        named = [route for route in (COVARIANCE, GRAM, *self._iterative()) if route.name == solver]
+        route = min(named, key=self._seconds)
+        require_memory(f"The {solver} solver", self.costs.memory(route, self.count))
+        return self._run(route, None)[0]
 
+    def cheapest(self) -> tuple[Solution, str, str]:
+        routes = [COVARIANCE, GRAM] if self.variables or self._may_gather() else [COVARIANCE]
+        routes += [] if self.goal.needs_all_values else self._iterative()
+        memory = {route: self.costs.memory(route, self.count) for route in routes}
+        require_memory("Even the leanest solver", min(memory.values()))
+        best, *others = sorted(
+            (route for route in routes if _fits(memory[route])), key=self._seconds
+        )
+        rival = next((route for route in others if route.name != best.name), None)
+        solution, ran = self._run(best, rival)
+        if ran is not best:
+            return solution, ran.name, "the first steps of Lanczos showed that it would be slower"
+        if rival is None:
+            return solution, best.name, "the only route that fits"
+        ratio = self._seconds(rival) / self._seconds(best)
+        return solution, best.name, f"expected to be {ratio:,.1f}× as fast as {rival.name}"
 
-def _seconds(route: Route) -> float:
-    return route.seconds
+    def _iterative(self) -> list[Route]:
+        return [LANCZOS, WIDE_LANCZOS] if self.variables else [LANCZOS]
+
+    def _seconds(self, route: Route) -> float:
+        return self.costs.seconds(route, self.count) * (
+            LANCZOS_RISK if route.name == "lanczos" else 1
+        )
+
+    def _may_gather(self) -> bool:
+        source = self.table.source
+        small = self.n_rows * source.width <= (
+            GATHERABLE_IF_DEAR if source.read_cost >= 1e-8 else GATHERABLE
+        )
+        return not source.remote and (small or 4 * self.count >= self.n_rows)
+
+    def _run(self, route: Route, fallback: Route | None) -> tuple[Solution, Route]:
+        table, costs = self.table, self.costs
+        if route.name != "lanczos":
+            return solve_directly(self._side(route), self.goal), route
+
+        def give_up(ritz: Ritz, wanted: int, steps: int) -> bool:
+            if fallback is None or (steps == 1 and isinstance(self.goal.keep, float)):
+                return False
+            count, total = forecast(ritz, wanted, costs.block_width, self.goal)
+            # The first step sees little. A forecast that has run out has still some way to go.
+            remaining = max(total * (0.6 if steps == 1 else 1) - steps, steps / 4)
+            return remaining * costs.step(route, count) > costs.after_statistics(fallback, count)
+
+        table.source = table.source.for_many_passes()
+        # Idle BLAS threads spin for a while, which would take a core from the next pass.
+        with own_threads() if table.source.local else nullcontext():
+            solution = solve_iteratively(self._side(route), self.goal, costs.block_width, give_up)
+        if solution is not None:
+            return solution, route
+        assert fallback is not None
+        return self._run(fallback, None)
+
+    def _side(self, route: Route) -> Side:
+        table = self.table
+        if not route.wide:
+            return Tall(table)
+        if self.variables is None:
+            table.passes += 1
+            rows, table.weights = gather(table.source)
+            table.source, self.variables = ArraySource(rows), ArraySource(rows.T)
+            if table.weights is not None:
+                table.source = with_weights(table.source, table.weights)
+        return Wide(table, self.variables)
 
 
 def _fits(size: float) -> bool:

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from prinax.arrays import EPSILON, FLOAT64, Array, DType
+from prinax.arrays import EPSILON, FLOAT64, Array, DType, ones
 from prinax.errors import PrinaxError
 from prinax.solvers.moments import Moments, merge_moments
 from prinax.sources import Needs, Source
@@ -36,13 +36,10 @@ class Columns(NamedTuple):
     remainder: Array  # what rounding took off a large offset
     scale: Array
     variances: Array  # the diagonal of the matrix
+    total_variance: float
     extremes: tuple[Array, Array] | None
     rank: int  # the most components that can have variance
     effective_rows: float  # how many rows the weights are worth
-
-    @property
-    def total_variance(self) -> float:
-        return float(self.variances.sum())
 
     @property
     def multipliers(self) -> Array:
@@ -54,13 +51,13 @@ class Columns(NamedTuple):
 def measure(source: Source, scaling: Scaling, square: bool, dtype: DType = FLOAT64) -> Moments:
     """One pass for the means, and the squares or (`square`) all products of the columns."""
     of_block = partial(Moments.of, square=square, dtype=dtype, extremes=scaling.kind == "minmax")
-    return require_rows(source.reduce(of_block, merge_moments, Needs(square)))
+    return require_rows(source.reduce(of_block, merge_moments, Needs(square, in_place=not square)))
 
 
 def require_rows(result: T | None) -> T:
     if result is None:
         raise PrinaxError(
-            "No rows are left once those with a missing value or a weight of 0 are dropped."
+            "No rows are left once those with a missing value or a weight of zero are dropped."
         )
     return result
 
@@ -69,11 +66,11 @@ def summarize(moments: Moments, scaling: Scaling) -> tuple[Columns, Array]:
     """The columns, and the centred products of the moments."""
     weight, shift, remainder, products = moments.centred()
     divisor, effective_rows = _divisor(moments, weight, scaling.relative_weights)
-    variances = np.maximum((products.diagonal() if products.ndim == 2 else products) / divisor, 0)
+    variances = np.abs(products.diagonal() if products.ndim == 2 else products) / divisor
     mean, std = shift + remainder, np.sqrt(variances)
     remainder += shift - mean
     if scaling.kind is None:
-        scale = np.ones(len(mean))
+        scale = ones(len(mean))
     else:
         # Scaling would blow rounding in the last digit up into a variable.
         std[std <= 2 * EPSILON[FLOAT64] * np.abs(mean)] = 0
@@ -86,7 +83,7 @@ def summarize(moments: Moments, scaling: Scaling) -> tuple[Columns, Array]:
             offset = moments.extremes[0] - scaling.feature_range[0] * scale
         with np.errstate(over="ignore"):
             variances = variances + weight / divisor * ((mean - offset) / scale) ** 2
-    if not variances.sum() < np.inf:
+    if not (total_variance := float(variances.dot(ones(len(mean))))) < np.inf:
         raise PrinaxError("The values are too large to square in float64. Give them other units.")
     rank = min(moments.n_rows - scaling.center, int(np.count_nonzero(variances)))
     columns = Columns(
@@ -100,6 +97,7 @@ def summarize(moments: Moments, scaling: Scaling) -> tuple[Columns, Array]:
         remainder,
         scale,
         variances,
+        total_variance,
         moments.extremes,
         rank,
         effective_rows,

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from prinax.arrays import EPSILON, FLOAT64, Array
+from prinax.arrays import EPSILON, FLOAT64, Array, largest
 from prinax.solvers.accuracy import (
     MARGIN,
     ZERO,
@@ -28,7 +28,8 @@ def solve_directly(side: Side, goal: Goal) -> Solution:
         matrix, magnitudes = side.matrix(dtype)
         columns = side.table.columns
         values, leading = eigen(matrix)
-        values[columns.rank :] = 0
+        if columns.rank < len(values):
+            values[columns.rank :] = 0
         count = goal.how_many(values, columns)
         live = min(count, columns.rank)
         vectors = leading(live)
@@ -39,7 +40,7 @@ def solve_directly(side: Side, goal: Goal) -> Solution:
         unit, floor = 2 * EPSILON[dtype], 2 * EPSILON[FLOAT64] * values.item(0)
         # Errors add up across a cluster of eigenvalues, like the norm of a random matrix.
         margin = MARGIN + side.size**0.5
-        worst, least = unit * float(magnitudes.max()) + floor, values.item(live - 1)
+        worst, least = unit * largest(magnitudes) + floor, values.item(live - 1)
         if margin * worst < goal.tolerance * least and worst < HARMLESS_ANGLE * _gap(values, live):
             components = side.components(values[:live], vectors, dtype)
             return Solution(columns, count, values, True, components, margin * worst / least, basis)

@@ -16,7 +16,7 @@ def eigen(matrix: Array) -> tuple[Array, Callable[[int], Array]]:
     """
     if len(matrix) < LARGE:
         values, vectors = np.linalg.eigh(matrix)
-        return np.maximum(values[::-1], 0), lambda count: vectors.T[::-1][:count]
+        return np.maximum(values[::-1], 0.0), lambda count: vectors.T[: -count - 1 : -1]
     return _through_tridiagonal(matrix)
 
 

@@ -1,13 +1,47 @@
-"""Whether Lanczos will finish before a direct route would."""
+"""How many steps Lanczos will need, judged from the steps so far.
 
+A Ritz value stands for as many eigenvalues as its share of the random start block (this is
+stochastic Lanczos quadrature). So a few steps sketch the whole spectrum, and show whether the
+last wanted eigenvalue stands clear of its neighbours or lies in a bulk of noise.
+"""
+
+import numpy as np
+
+from prinax.arrays import Array
 from prinax.solvers.goal import Goal
 from prinax.solvers.krylov import Ritz
-from prinax.solvers.sides import Table
+
+TYPICAL_SLOPE = 1.2  # of log eigenvalue against log rank, on real data
 
 
-class Forecast:
-    def __init__(self, table: Table, goal: Goal, budget: float) -> None:
-        self.table, self.goal, self.budget = table, goal, budget
+def expected_steps(count: int, width: int, tolerance: float, slope: float = TYPICAL_SLOPE) -> float:
+    """A Chebyshev rate on the gap to the eigenvalue one block further on, fitted to trials."""
+    gap = max(min((1 + width / max(count, 1)) ** slope - 1, 10), 0.012)
+    digits = 7.5 if tolerance < 1e-6 else 5.5
+    return float(2 + 1.2 * count / width + digits / gap**0.5)
 
-    def is_hopeless(self, ritz: Ritz, wanted: int, steps: int) -> bool:
-        return steps > self.budget
+
+def forecast(ritz: Ritz, wanted: int, width: int, goal: Goal) -> tuple[int, float]:
+    """The number of components that the goal will come to, and the steps to them in all.
+
+    The Ritz values are shares of the total variance.
+    """
+    values = np.maximum(ritz.values, 1e-30)
+    # The estimate is noisy, and a value that stands for few eigenvalues is one of them.
+    masses = np.where(ritz.masses < 3, 1, ritz.masses)
+    count = wanted
+    if isinstance(goal.keep, float) and wanted >= len(values) - width // 2:
+        # The sketch overstates the count while it is coarse, and `wanted` understates it.
+        count = int(np.sqrt(wanted * max(wanted, _count_for(goal.keep, values, masses))))
+    ranks = np.append(0, np.log(np.cumsum(masses) - (masses - 1) / 2))
+    heights = np.log(np.append(values[0] + ritz.residuals[0], values))
+    span = np.log([count, 2 * count + width])
+    near, far = np.interp(span, ranks, heights)
+    if span[1] > ranks[-1]:
+        return count, expected_steps(count, width, goal.tolerance)
+    return count, expected_steps(count, width, goal.tolerance, (near - far) / (span[1] - span[0]))
+
+
+def _count_for(fraction: float, values: Array, masses: Array) -> int:
+    shares = np.cumsum(masses * values)
+    return int(np.interp(fraction * shares[-1], shares, np.cumsum(masses)))

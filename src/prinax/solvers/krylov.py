@@ -18,6 +18,7 @@ class Ritz(NamedTuple):
     values: Array
     coordinates: Array  # of each vector in Q, as columns
     residuals: Array  # ‖Av − θv‖
+    masses: Array  # how many eigenvalues each stands for, by its share of the start block
     noise: Array  # the rounding of the products along each vector
 
 
@@ -29,6 +30,7 @@ class Krylov:
         self._projected = np.zeros((len(locked), len(locked)))  # H, with B under it
         self._first = self._coupled = self._known = self._end = len(locked)
         self._append(self._orthonormal(self._random.standard_normal((width, self._size)), 1.0))
+        self._start = np.eye(self._end - self._first)  # the start block's coordinates in Q
 
     def __len__(self) -> int:
         return self._known - self._first
@@ -63,7 +65,8 @@ class Krylov:
         residuals = np.linalg.norm(coupling @ coordinates, axis=0)
         # Exact products would leave H symmetric, so its asymmetry measures their rounding.
         noise = np.linalg.norm((projected - projected.T) @ coordinates, axis=0) / len(self) ** 0.5
-        return Ritz(values, coordinates, residuals, noise)
+        start = self._start @ coordinates[: self._start.shape[1]]
+        return Ritz(values, coordinates, residuals, (start**2).mean(axis=0) * self._size, noise)
 
     def vectors(self, ritz: Ritz, count: int) -> Array:
         vectors: Array = ritz.coordinates[:, :count].T @ self._basis[self._first : self._known]
@@ -79,6 +82,7 @@ class Krylov:
         self._coupled, self._known = self._first, self._first + count
         self._end = self._first + len(rows)
         self._basis[self._first : self._end] = rows
+        self._start = self._start @ coordinates[: self._start.shape[1]]
         self._projected[:] = 0
         kept = slice(self._first, self._known)
         self._projected[self._first : self._end, kept] = np.concat([projected, coupling])

@@ -102,9 +102,9 @@ class _Search:
         top, residuals = ritz.values[:wanted], ritz.residuals[:wanted]
         noise = ritz.noise[:wanted] + EPSILON[self.dtype] * top + 2 * EPSILON[FLOAT64] * top[0]
         # An eigenvalue lies within the residual of each Ritz value.
-        allowed = np.maximum(self.goal.tolerance * top, 1e-13 * np.sqrt(values[0] * top))
+        allowed = np.maximum(self.goal.tolerance * top, 1e-14 * np.sqrt(values[0] * top))
         if (MARGIN * noise > allowed + self.goal.tolerance * residuals).any():
-            return self._escape_noise(krylov, ritz, noise)
+            return self._escape_noise(krylov, ritz, noise, allowed)
         errors = residuals + MARGIN * noise
         if (residuals > np.maximum(allowed - MARGIN * noise, noise)).any():
             return _Next.ITERATE
@@ -117,13 +117,14 @@ class _Search:
     def _relative(self, errors: Array, top: Array, values: Array) -> float:
         return relative_error(np.append(0, errors), np.append(values[0], top))
 
-    def _escape_noise(self, krylov: Krylov, ritz: Ritz, noise: Array) -> _Next:
+    def _escape_noise(self, krylov: Krylov, ritz: Ritz, noise: Array, allowed: Array) -> _Next:
         """Rounding in proportion to the first eigenvalue swamps a wanted one."""
         if self.dtype is FLOAT32:
             self.dtype = FLOAT64
             return _Next.START_OVER
         # Lock the large components. Clear of them, the products round in proportion to the rest.
-        large = int((ritz.values[: self.wanted] >= LOCKED_RANGE * ritz.values[0]).sum())
+        near_top = ritz.values[: self.wanted] >= LOCKED_RANGE * ritz.values[0]
+        large = max(1, int(np.cumprod(near_top & (2 * MARGIN * noise <= allowed)).sum()))
         if (ritz.residuals[:large] > noise[:large]).any():
             return _Next.ITERATE
         if self._may_hide_copies(ritz, MARGIN * noise[:large]) and not krylov.exhausted:

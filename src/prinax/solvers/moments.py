@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from prinax.arrays import FLOAT32, FLOAT64, Array, DType
+from prinax.arrays import FLOAT32, FLOAT64, Array, DType, largest, smallest
 from prinax.errors import PrinaxError
 from prinax.sources.block import Block, CellError
 
@@ -48,7 +48,7 @@ class Moments:
         n_rows, weights = block.n_rows, block.weights
         if n_rows == 0:
             return None
-        shift = block.choose_shift(DWARFS[dtype])
+        shift = block.choose_shift(DWARFS[dtype]) if square else block.anchor()
         if square:
             if shift is not None and dtype is FLOAT32:
                 shift = shift.astype(dtype).astype(FLOAT64)
@@ -58,7 +58,7 @@ class Moments:
         else:
             sums, squares = block.sums_and_squares(shift)
             products = squares
-        if not (squares.max() < np.inf and _squares_are_whole(sums, squares, dtype)):
+        if not (largest(squares) < np.inf and _squares_are_whole(sums, squares, dtype)):
             if dtype is FLOAT32:
                 return cls.of(block, square, FLOAT64, extremes)
             raise _out_of_range(block, sums, squares)
@@ -131,7 +131,9 @@ def merge_moments(total: Moments | None, more: Moments | None) -> Moments | None
 
 
 def _squares_are_whole(sums: Array, squares: Array, dtype: DType) -> bool:
-    return squares.min() > SMALLEST_SQUARE[dtype] or not _underflowed(sums, squares, dtype).any()
+    return (
+        smallest(squares) > SMALLEST_SQUARE[dtype] or not _underflowed(sums, squares, dtype).any()
+    )
 
 
 def _underflowed(sums: Array, squares: Array, dtype: DType) -> Array:

@@ -105,7 +105,9 @@ class Tall(Side):
         offset = rest @ matrix
         table.passes += 1
         product = table.source.reduce(
-            lambda block: block.shifted(shift, dtype).fused(matrix, offset), iadd
+            lambda block: block.shifted(shift, dtype).fused(matrix, offset),
+            iadd,
+            table.source.product_needs(shift, dtype),
         )
         result: Array = product[:-1].T - product[-1][:, None] * rest
         result *= multipliers / columns.divisor

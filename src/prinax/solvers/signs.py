@@ -16,9 +16,8 @@ def deciding_variables(components: Array) -> Array:
 
 def rule_signs(components: Array) -> Array:
     """The ±1 for each component that makes its deciding variable positive."""
-    deciding = components[np.arange(len(components)), deciding_variables(components)]
-    signs: Array = np.copysign(1.0, deciding)
-    return signs
+    deciding = map(components.item, range(len(components)), deciding_variables(components).tolist())
+    return np.array([-1.0 if weight < 0 else 1.0 for weight in deciding])
 
 
 def sign_slack(components: Array) -> Array:

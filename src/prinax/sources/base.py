@@ -22,9 +22,10 @@ class Needs(NamedTuple):
     dense: bool = False  # each block will be made dense
     overlap: int = 0  # each block also holds so many rows of the one before
     growth: int = 1  # each block will be made so many times wider
+    in_place: bool = False  # no block will be copied, so blocks may be long
 
 
-NO_NEEDS = Needs()
+NO_NEEDS, IN_PLACE = Needs(), Needs(in_place=True)
 
 
 class Source(ABC):
@@ -40,20 +41,24 @@ class Source(ABC):
     narrow = False  # the blocks are float32, so float32 arithmetic is worth a try
     density: float | None = None  # the share of cells stored, for sparse data
     compiled = False  # the blocks will run on the Numba kernels
+    native = False  # the blocks are views, and already in `dtype`
     local = False  # the rows are in this process's memory
     remote = False  # the rows are on a cluster, and must stay there
     read_cost = 0.0  # seconds a stored value, for each pass
+    latency = 0.0  # seconds a pass
     speedup = 1.0  # of the products, over a processor's
 
     def reduce(
         self, fn: Callable[[Block], T], merge: Callable[[T, T], T], needs: Needs = NO_NEEDS
     ) -> T:
         """Merge `fn` of every block, in row order. `merge` may change its first argument."""
-        return self._run(lambda: self._reduce(fn, merge, needs))
+        progress.begin_pass()
+        return self._guarded(self._reduce, fn, merge, needs)
 
     def map(self, fn: Callable[[Block], Rows], needs: Needs = NO_NEEDS) -> Rows:
         """Stack `fn` of every block. It must return a 2-D array with a row for each row."""
-        return self._run(lambda: self._map(fn, needs))
+        progress.begin_pass()
+        return self._guarded(self._map, fn, needs)
 
     def stream(self, fn: Callable[[Block], Rows], needs: Needs = NO_NEEDS) -> Iterator[Rows]:
         """The result of `map` in pieces, for output that may not fit in memory."""
@@ -65,21 +70,21 @@ class Source(ABC):
     @abstractmethod
     def _map(self, fn: Callable[[Block], Rows], needs: Needs) -> Rows: ...
 
-    def _run(self, work: Callable[[], T]) -> T:
-        progress.begin_pass()
-        # Overflow and NaN are found in the results, and reported with their place.
-        with np.errstate(all="ignore"):
-            return self._located(work)
-
-    def _located(self, work: Callable[[], T]) -> T:
+    # Overflow and NaN are found in the results, and reported with their place.
+    @np.errstate(all="ignore")
+    def _guarded(self, work: Callable[..., T], *arguments: Any) -> T:
         try:
-            return work()
+            return work(*arguments)
         except CellError as error:
             place = self.locate(error.row)
             if error.column is not None:
                 place += f", column {self.column_name(error.column % self.width)}"
             kind = MissingValueError if error.advice == GAP_ADVICE else PrinaxError
             raise kind(f"{error.problem} at {place}. {error.advice}") from None
+
+    def product_needs(self, shift: Array | None, dtype: DType) -> Needs:
+        """For a pass that only multiplies `block.shifted(shift, dtype)` by a matrix."""
+        return IN_PLACE if shift is None and self.native and dtype is self.dtype else NO_NEEDS
 
     def fetch(self, result: Rows) -> Array:
         """The result of `map` as a NumPy array."""
@@ -148,7 +153,8 @@ class Wrapped(Source):
         self.width, self.names, self.dtype = inner.width, inner.names, inner.dtype
         self.n_rows = None if inner.n_rows is None else max(0, inner.n_rows - needs.overlap)
         self.notices, self.compiled, self.local = inner.notices, inner.compiled, inner.local
-        self.remote = inner.remote
+        self.remote, self.latency = inner.remote, inner.latency
+        self.native = inner.native and needs.in_place
         self.density = None if needs.dense else inner.density
         self.read_cost, self.speedup = inner.read_cost + 1e-9 / inner.speedup, inner.speedup
         self.transpose: Callable[[Source], Source] | None = None
@@ -181,6 +187,7 @@ class Wrapped(Source):
             needs.dense or own.dense,
             needs.overlap + own.overlap,
             needs.growth * own.growth,
+            needs.in_place and own.in_place,
         )
 
     @property

@@ -1,10 +1,11 @@
 """A block of dense rows, and the few products that every solver is built from."""
 
+from itertools import product
 from typing import Any, Self
 
 import numpy as np
 
-from prinax.arrays import FLOAT64, Array, DType, Rows
+from prinax.arrays import FLOAT64, Array, DType, Rows, ones
 from prinax.errors import PrinaxError
 
 SMALL_BLOCK = 16_384  # values; under this, calls cost more than arithmetic
@@ -90,10 +91,14 @@ class Block:
         """A point near the mean, or None where no mean is over `dwarfs` times its spread."""
         n_rows, width = self.values.shape
         if n_rows * width <= SMALL_BLOCK:
-            heaviest = 0 if self.weights is None else int(self.weights.argmax())
-            return self.fetch(self.values[heaviest, :]).astype(FLOAT64)
+            return self.anchor()
         mean, large = sample_mean(self.fetch(self.take(self._typical_rows())), dwarfs)
         return mean if large.any() else None
+
+    def anchor(self) -> Array | None:
+        """A shift that costs nothing to choose: the heaviest row, at most √n deviations out."""
+        heaviest = 0 if self.weights is None else int(self.weights.argmax())
+        return self.fetch(self.values[heaviest, :]).astype(FLOAT64)
 
     def _typical_rows(self) -> Array:
         """A few rows, evenly spaced by weight."""
@@ -104,7 +109,7 @@ class Block:
 
     def sums(self) -> Array:
         """1ᵀWX."""
-        weights = np.ones(self.n_rows) if self.weights is None else self.weights
+        weights = ones(self.n_rows) if self.weights is None else self.weights
         return self.fetch(self.load(weights) @ self.values).astype(FLOAT64, copy=False)
 
     def sums_and_squares(self, shift: Array | None) -> tuple[Array, Array]:
@@ -113,13 +118,20 @@ class Block:
             from prinax.sources import kernels
 
             return kernels.dense_sums(self.values, shift, self.weights)
-        block = self.shifted(shift)
-        return block.sums(), block._squares()
-
-    def _squares(self) -> Array:
-        rooted = self._rooted()
-        squares: Array = np.einsum("ij,ij->j", rooted, rooted)
-        return squares
+        n_rows, width = self.values.shape
+        sums, squares = np.zeros(width), np.zeros(width)
+        # Tiles keep the float64 copy in cache, and run along the way the values are stored.
+        across = min(width, 2048 if self.values.strides[0] > self.values.strides[1] else 32)
+        down = TILE_BYTES // (8 * across)
+        for left, top in product(range(0, width, across), range(0, n_rows, down)):
+            rows, columns = slice(top, top + down), slice(left, left + across)
+            weights = None if self.weights is None else self.weights[rows]
+            tile = Block(self.values[rows, columns], 0, weights)
+            tile = tile.shifted(np.zeros(1) if shift is None else shift[columns])
+            sums[columns] += tile.sums()
+            tile.values *= tile.values
+            squares[columns] += tile.sums()
+        return sums, squares
 
     def extremes(self) -> tuple[Array, Array]:
         low, high = self.xp.min(self.values, axis=0), self.xp.max(self.values, axis=0)
@@ -130,7 +142,7 @@ class Block:
         values = self._rooted()
         n_rows, width = values.shape
         tile = TILE_BYTES // (width * values.itemsize)
-        if tile < 2 * width or n_rows < 2 * tile:
+        if n_rows < 2 * tile or tile < 2 * width:
             gram: Array = values.T @ values
             return gram
         # One call multiplies many tiles, each of which stays in cache.
@@ -155,8 +167,8 @@ class Block:
         scores = self.scores(matrix, offset)
         if self.weights is not None:
             scores *= self.load(self.weights)[:, None]
-        product, total = scores.T @ self.values, self.xp.sum(scores, axis=0, keepdims=True)
-        return self.fetch(self.xp.concat([product.T, total])).astype(FLOAT64, copy=False)
+        image, total = scores.T @ self.values, self.xp.sum(scores, axis=0, keepdims=True)
+        return self.fetch(self.xp.concat([image.T, total])).astype(FLOAT64, copy=False)
 
     def first(self, mask: Rows) -> tuple[int, int, float] | None:
         """The row, column and value of the first cell that a mask over `cells` marks."""
@@ -181,6 +193,9 @@ class Block:
 
     def shift_rows(self, shifts: Array, dtype: DType) -> Self:
         return self.shifted(shifts[:, None], dtype)
+
+    def all_finite(self, array: Rows) -> bool:
+        return bool(np.count_nonzero(np.isfinite(array)) == array.size)
 
     def require_finite(self, gaps_allowed: bool = False) -> None:
         floats = self.shifted(None)
@@ -223,7 +238,7 @@ def split_centre(
     columns whose centre is at most `dwarfs` times their spread.
     """
     large = np.abs(centre) > dwarfs * spread
-    if not large.any():
+    if not np.count_nonzero(large):
         return None, centre
     shift = np.where(large, centre, 0).astype(dtype).astype(FLOAT64, copy=False)
     return shift, centre - shift

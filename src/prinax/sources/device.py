@@ -1,7 +1,7 @@
 """PyTorch and CuPy arrays on their own device, through the array API.
 
-Blocks are widened to float64 as they are used. So neither a half-precision input nor the
-caller's TF32 setting, which only touches float32 products, can cost accuracy.
+Blocks are widened to float64 as they are used, unless they are float32 and the device really
+multiplies in float32. So neither half precision nor the caller's TF32 setting costs accuracy.
 """
 
 from collections.abc import Callable, Iterator
@@ -22,8 +22,9 @@ from prinax.sources.memory import MemorySource, check_table
 from prinax.sources.threads import fold
 
 SPEEDUP = 100.0
-LONGEST_BLOCK = 128_000_000  # values
-PANEL = 256  # columns
+LONGEST_BLOCK = 256_000_000  # values
+PANEL = 128  # columns
+TILE = 4096  # rows
 
 
 def to_host(array: Any) -> Array:
@@ -67,21 +68,48 @@ class DeviceBlock(Block):
         values = self.values if floats else self.cast(self.values, dtype)
         return self.holding(values - self.load(shift, dtype))
 
-    def _squares(self) -> Array:
-        squares: Array = self.fetch(self.xp.linalg.vector_norm(self._rooted(), axis=0)) ** 2
-        return squares
+    def sums_and_squares(self, shift: Array | None) -> tuple[Array, Array]:
+        xp, (n_rows, width) = self.xp, self.values.shape
+        down = max(n_rows // 16, LONGEST_BLOCK // 8 // width, 1)
+        sums, squares = np.zeros(width), np.zeros(width)
+        for top in range(0, n_rows, down):
+            rows = slice(top, min(top + down, n_rows))
+            weights = None if self.weights is None else self.weights[rows]
+            tile = DeviceBlock(self.values[rows, :], 0, weights).shifted(shift)
+            sums += tile.sums()
+            squares += self.fetch(xp.linalg.vector_norm(tile._rooted(), axis=0)) ** 2
+        return sums, squares
+
+    def all_finite(self, array: Rows) -> bool:
+        return bool(self.xp.all(self.xp.isfinite(array)))
 
     def extremes(self) -> tuple[Array, Array]:
         return Block.extremes(self.shifted(None))
 
+    def sums(self) -> Array:
+        if self.weights is None:
+            return self.fetch(self.xp.sum(self.values, axis=0)).astype(FLOAT64)
+        return super().sums()
+
     def gram(self) -> Array:
-        """The array API has no symmetric product, so the upper half is made in panels."""
-        values = self._rooted()
-        width = values.shape[1]
-        gram = self.xp.zeros((width, width), dtype=values.dtype, device=compat.device(values))
-        for start, stop in pairwise([*range(0, width, PANEL), width]):
-            gram[start:stop, start:] = values[:, start:stop].T @ values[:, start:]
-        return self.fetch(self.xp.triu(gram) + self.xp.triu(gram, k=1).T)
+        """The array API has no symmetric product, so the upper half is made in panels.
+
+        A GPU adds up each entry's terms in one long chain. Tiles of rows keep that chain short,
+        for float32's sake, and give a narrow product enough work for the whole card.
+        """
+        xp, values = self.xp, self._rooted()
+        n_rows, width = values.shape
+        whole = n_rows - n_rows % TILE
+        parts = [values[None, whole:, :]] if whole < n_rows else []
+        if whole:
+            parts.append(xp.reshape(values[:whole, :], (-1, TILE, width)))
+        gram = xp.zeros((width, width), dtype=xp.float64, device=compat.device(values))
+        panel = max(PANEL, width // 16)
+        for start, stop in pairwise([*range(0, max(width - panel // 2, 1), panel), width]):
+            for tiles in parts:
+                products = tiles[:, :, start:stop].mT @ tiles[:, :, start:]
+                gram[start:stop, start:] += xp.sum(products, axis=0, dtype=xp.float64)
+        return self.fetch(xp.triu(gram) + xp.triu(gram, k=1).T)
 
     def _suits_kernels(self) -> bool:
         return False
@@ -101,14 +129,19 @@ class DeviceSource(MemorySource):
         self.n_rows, self.width = array.shape
         narrow = xp.isdtype(array.dtype, "real floating") and array.dtype != xp.float64
         self.dtype = FLOAT32 if narrow else FLOAT64
+        self.narrow = array.dtype == xp.float32 and _multiplies_in_float32(array)
+        self.native = self.narrow or array.dtype == xp.float64
+        self.itemsize = xp.finfo(array.dtype).bits // 8 if narrow else 8
         self.speedup = 1.0 if "cpu" in str(compat.device(array)).lower() else SPEEDUP
 
     def block(self, start: int, stop: int, needs: Needs) -> Block:
         return DeviceBlock(self.array[start:stop, :], self.first_row + start)
 
     def _block_rows(self, needs: Needs, workers: int) -> int:
-        share = min(self.n_rows * self.width // 64, LONGEST_BLOCK) // (self.width * needs.growth)
-        return max(share, super()._block_rows(needs, workers))
+        if needs.in_place and self.native and self.speedup > 1:
+            return max(self.n_rows // 2, 1)
+        share = min(self.n_rows * self.width * self.itemsize // 256, LONGEST_BLOCK)
+        return max(share // (self.width * needs.growth), super()._block_rows(needs, workers))
 
     def _fold(
         self, fn: Callable[[tuple[int, int]], T], merge: Callable[[T, T], T], needs: Needs
@@ -124,6 +157,14 @@ class DeviceSource(MemorySource):
 
     def transposed(self) -> Source:
         return DeviceSource(self.array.T)
+
+
+def _multiplies_in_float32(array: Any) -> bool:
+    """Try it: TF32 and mixed precision have many switches, and each drops this last bit."""
+    xp, device = compat.array_namespace(array), compat.device(array)
+    probe = xp.full((256, 256), 1 + 2**-23, dtype=xp.float32, device=device)
+    product = probe @ xp.eye(256, dtype=xp.float32, device=device)
+    return bool(product.dtype == xp.float32 and xp.all(product == probe))
 
 
 class _Streamed(Wrapped):

@@ -128,7 +128,7 @@ class PandasSource(FrameSource):
         if self.n_rows * self.width <= ONE_BLOCK or self._is_one_array():
             self._array = self.values(slice(None), slice(None))
             self.compiled = self._array.size >= KERNEL_WORTHY and self._array.flags.c_contiguous
-            self.read_cost = 0.0
+            self.read_cost, self.native = 0.0, True
 
     def _is_one_array(self) -> bool:
         head = self._variables.iloc[:2]

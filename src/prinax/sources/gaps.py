@@ -15,7 +15,7 @@ MISSING = ("error", "drop", "mean", "impute")
 def find_gaps(block: Block) -> tuple[Block, Rows | None]:
     """The block, dense if it has gaps, and their mask, or None where it has none."""
     block = block.shifted(None)
-    if block.xp.all(block.xp.isfinite(block.cells)):
+    if block.all_finite(block.cells):
         return block, None
     block.require_finite(gaps_allowed=True)
     block = block.dense()

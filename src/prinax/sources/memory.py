@@ -11,7 +11,7 @@ import numpy as np
 
 from prinax.arrays import FLOAT32, FLOAT64, Array, Rows, precision_of
 from prinax.errors import PrinaxError
-from prinax.sources.base import Needs, Source, T
+from prinax.sources.base import NO_NEEDS, Needs, Source, T
 from prinax.sources.block import Block
 from prinax.sources.threads import fold, own_threads
 
@@ -27,6 +27,7 @@ class MemorySource(Source):
 
     n_rows: int
     first_row = 0
+    itemsize = 8  # bytes a stored value
     local = True
 
     @abstractmethod
@@ -36,12 +37,13 @@ class MemorySource(Source):
         return self.width * needs.growth
 
     def _block_rows(self, needs: Needs, workers: int) -> int:
-        row_size = self._row_size(needs)
-        # A few float64 temporaries a thread must stay well under a tenth of the input.
-        share = self.n_rows * self._row_size(Needs()) / (40 * workers)
-        rows = int(min(max(share, SHORTEST_BLOCK), LONGEST_BLOCK) / row_size)
-        # A block must be long enough to outweigh the merging of its result.
-        return max(rows, min(4 * self.width * needs.growth, 8192) if needs.square else 32)
+        # A few float64 temporaries a thread must stay under a tenth of the input.
+        share = self.n_rows * self._row_size(NO_NEEDS) * self.itemsize / (8 * 32 * workers)
+        rows = int(min(max(share, SHORTEST_BLOCK), LONGEST_BLOCK) / self._row_size(needs))
+        # A block must be long enough to outweigh its operands and its result.
+        if needs.square:
+            return max(rows, min(4 * self.width * needs.growth, 8192))
+        return max(rows, 1024 if needs.in_place and self.native else 8)
 
     def _spans(self, needs: Needs, workers: int) -> list[Span]:
         n_rows = self.n_rows - needs.overlap
@@ -101,6 +103,10 @@ class ArraySource(MemorySource):
         self.narrow = self.dtype is FLOAT32
         if array.size > ONE_BLOCK:
             converted = array.dtype != self.dtype
+            self.itemsize, self.native = (
+                array.itemsize,
+                not converted and not hasattr(array, "mask"),
+            )
             self.compiled = array.size >= KERNEL_WORTHY and array.flags.c_contiguous
             self.read_cost = 3e-10 * converted
 

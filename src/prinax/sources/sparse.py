@@ -76,6 +76,9 @@ class SparseBlock(Block):
         shift[full[large]] = mean[large]
         return shift
 
+    def anchor(self) -> Array | None:
+        return self.choose_shift(16)
+
     def sums_and_squares(self, shift: Array | None) -> tuple[Array, Array]:
         block = self if shift is None else self.shifted(shift)
         if block._suits_kernels():
@@ -131,6 +134,7 @@ class SparseSource(MemorySource):
         self.n_rows, self.width = matrix.shape
         self.dtype = precision_of(matrix.dtype)
         self.narrow = self.dtype is FLOAT32
+        self.itemsize = matrix.dtype.itemsize + 4
         self._stored = int(matrix.nnz)
         self.density = self._stored / max(1, self.n_rows * self.width)
         self.compiled = self._stored >= KERNEL_WORTHY

@@ -6,7 +6,6 @@ import weakref
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextvars import Context
-from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -62,7 +61,7 @@ class Stream(Source):
             rows.first_row = seen - rows.n_rows
             if rows.n_rows > needs.overlap:
                 # The fresh context keeps a chunk's own progress off the bar.
-                yield Context().run(_ignoring_overflow, work, rows)
+                yield Context().run(self._guarded, work, rows)
             progress.report(done)
         if self.n_rows not in (None, seen):
             raise PrinaxError(
@@ -94,13 +93,8 @@ class Stream(Source):
     def stream(self, fn: Callable[[Block], Rows], needs: Needs = NO_NEEDS) -> Iterator[Rows]:
         progress.begin_pass()
         pieces = self._pieces(fn, needs)
-        while (piece := self._located(partial(next, pieces, None))) is not None:
+        while (piece := self._guarded(next, pieces, None)) is not None:
             yield piece
-
-
-def _ignoring_overflow(work: Callable[[MemorySource], T], rows: MemorySource) -> T:
-    with np.errstate(all="ignore"):
-        return work(rows)
 
 
 class Spooled(Stream):

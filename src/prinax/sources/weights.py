@@ -6,11 +6,11 @@ import numpy as np
 
 from prinax.arrays import FLOAT64, Array
 from prinax.errors import PrinaxError
-from prinax.sources.base import Source
+from prinax.sources.base import IN_PLACE, Source
 from prinax.sources.block import Block, CellError
 
 
-def _check(weights: Array, start: int, column: int | None) -> Array:
+def check_weights(weights: Array, start: int, column: int | None) -> Array:
     bad = ~(weights >= 0) | np.isinf(weights)
     if bad.any():
         row = int(bad.argmax())
@@ -30,7 +30,7 @@ def as_weights(weights: Any, n_rows: int | None) -> Array:
     except (TypeError, ValueError):
         raise PrinaxError("weights must be a number for each row, or a column's name.") from None
     require_length(vector, n_rows)
-    return _check(vector, 0, None)
+    return check_weights(vector, 0, None)
 
 
 def require_length(weights: Array, n_rows: int | None) -> None:
@@ -49,7 +49,7 @@ def with_weights(source: Source, weights: Array) -> Source:
             raise _wrong_length(weights, None)
         return block.weighted(weights[block.start : block.start + block.n_rows])
 
-    wrapped = source.then(attach)
+    wrapped = source.then(attach, IN_PLACE)
     wrapped.read_cost = source.read_cost
     wrapped.transpose = lambda columns: columns
     return wrapped
@@ -61,7 +61,9 @@ def with_weight_column(source: Source, name: str) -> Source:
     last = len(variables)
 
     def split(block: Block) -> Block:
-        weights = _check(block.fetch(block.values[:, last]).astype(FLOAT64), block.start, last)
+        weights = check_weights(
+            block.fetch(block.values[:, last]).astype(FLOAT64), block.start, last
+        )
         return block.holding(block.values[:, :last]).weighted(weights)
 
     wrapped = source.select([*variables, name]).then(split)

@@ -1,0 +1,28 @@
+import pytest
+
+from prinax.solvers import eigen, sides
+from prinax.sources import block, frames, memory, sparse
+
+
+@pytest.fixture
+def as_if_large(monkeypatch):
+    """Send small data down the paths of large data: blocks, threads, kernels and float32."""
+    for module in memory, frames:
+        monkeypatch.setattr(module, "ONE_BLOCK", 500)
+    for module in memory, frames, sparse:
+        monkeypatch.setattr(module, "KERNEL_WORTHY", 0)
+    monkeypatch.setattr(memory, "SHORTEST_BLOCK", 500)
+    monkeypatch.setattr(block, "SMALL_BLOCK", 100)
+    monkeypatch.setattr(sides, "NARROW_WORTHY", 0)
+    monkeypatch.setattr(eigen, "LARGE", 40)
+
+
+@pytest.fixture(params=["small", "as if large"])
+def any_size(request):
+    if request.param != "small":
+        request.getfixturevalue("as_if_large")
+
+
+@pytest.fixture(params=["auto", "covariance", "gram", "lanczos", "qr"])
+def solver(request):
+    return request.param
