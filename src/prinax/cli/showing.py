@@ -1,0 +1,96 @@
+"""The options of `prinax fit` that draw: the report and the folder of plots."""
+
+import shlex
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import Option
+
+from prinax.cli.options import Fitting
+from prinax.cli.outputs import staged
+from prinax.errors import PrinaxError
+
+if TYPE_CHECKING:
+    from prinax.model import Model
+    from prinax.sources import Source
+    from prinax.tables import Table
+
+
+def _showing(help: str, metavar: str) -> Any:
+    return Option(help=help, metavar=metavar, rich_help_panel="Showing")
+
+
+@dataclass
+class Showing:
+    report: Annotated[str | None, _showing("Write a report, as one HTML file.", "FILE")] = None
+    plots: Annotated[str | None, _showing("Save the plots in this folder.", "DIR")] = None
+    plot_format: Annotated[
+        Literal["png", "svg", "pdf"], _showing("png, svg or pdf, for --plots.", "FORMAT")
+    ] = "png"
+    color: Annotated[
+        str | None, _showing("Colour the rows by a column, also of --metadata.", "COLUMN")
+    ] = None
+
+    def check(self, table: "Table", inputs: Sequence[str | None], outputs: Sequence[str]) -> None:
+        """Refuse, before the fit, what could not be drawn or written after it."""
+        from prinax.tables.names import match, no_such_column
+        from prinax.tables.writing import check_outputs
+
+        if self.plots is None and self.plot_format != "png":
+            raise PrinaxError("--plot-format is for the files of --plots. Add --plots DIR.")
+        if self.color is not None:
+            if self.plots is None and self.report is None:
+                raise PrinaxError("--color needs something to colour. Add --plots or --report.")
+            names = [*table.files[0].names, *table.labels]
+            if self.color not in (found := match([self.color], names)):
+                raise no_such_column([self.color], names, table.files[0].place)
+            self.color = names[found[self.color]]
+        if self.plots is None:
+            return
+        from prinax.views.overview import FIGURES
+
+        if Path(self.plots).is_dir():
+            check_outputs([*outputs, *map(self._plot_path, FIGURES)], inputs)
+        elif Path(self.plots).exists():
+            raise PrinaxError(f"--plots takes a folder, but {self.plots} is a file.")
+        else:
+            check_outputs([*outputs, self.plots], inputs)
+
+    def write(
+        self, paths: Mapping[str, str], model: "Model", source: "Source", fitting: Fitting
+    ) -> None:
+        """Write the report to its place in `paths`, and then all of the plots or none."""
+        if self.report is None and self.plots is None:
+            return
+        from prinax.views.overview import Overview
+        from prinax.views.report import write_report
+
+        overview = Overview(model, source, self.color)
+        if self.report is not None:
+            write_report(overview, paths[self.report], shlex.join(["prinax", *sys.argv[1:]]))
+        if self.plots is not None:
+            files = {name: self._plot_path(name) for name in overview.figure_names()}
+            with _folder(Path(self.plots)), staged([], others=list(files.values())) as stand_ins:
+                for name, path in files.items():
+                    Path(stand_ins[path]).write_bytes(overview.picture(name, self.plot_format))
+
+    def _plot_path(self, name: str) -> str:
+        return str(Path(self.plots or "", f"{name}.{self.plot_format}"))
+
+
+@contextmanager
+def _folder(path: Path) -> Iterator[None]:
+    """Make the folder if need be, and take a new one away again if the block fails."""
+    new = not path.is_dir()
+    path.mkdir(exist_ok=True)
+    try:
+        yield
+    except BaseException:
+        if new:
+            with suppress(OSError):
+                path.rmdir()
+        raise

@@ -1,0 +1,127 @@
+"""A column as colours: a few categories, a range of numbers, or dates."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from prinax.arrays import FLOAT64, Array
+from prinax.errors import PrinaxError
+from prinax.views.rows import Picked, identifying
+from prinax.views.style import PALE, PALETTE
+
+MOST_CATEGORIES = 16
+FEW_CODES = 8  # so few different whole numbers are codes, not amounts
+ISO_DATE = re.compile(r"\d{4}-\d\d(-\d\d([T ]\d\d:\d\d(:[\d.]+)?)?)?")
+MARKERS = ("o", "s", "^", "D", "v", "P", "X")
+
+
+class Group(NamedTuple):
+    name: str
+    color: str
+    marker: str
+
+
+class Colouring(NamedTuple):
+    """`values` are indices into `groups`; or, without groups, floats or dates with gaps."""
+
+    title: str
+    values: Array
+    groups: tuple[Group, ...] = ()
+    lumped: bool = False  # there were too many categories, so the rare ones share a colour
+
+
+def colouring(rows: Picked, color: Any) -> Colouring | None:
+    """From a column's name, or from a value for each row of the data."""
+    if color is None:
+        return None
+    if isinstance(color, str):
+        return classify(color, rows.column(color))
+    cells = np.asarray(color)
+    if cells.shape != (rows.given.n_rows or len(np.atleast_1d(cells)),):
+        raise PrinaxError(
+            f"color has the shape {cells.shape}: give a column's name, or one value for each "
+            f"of the {rows.given.n_rows or 0:,} rows."
+        )
+    title = getattr(color, "name", None)
+    return classify("" if title is None else str(title), cells[rows.places])
+
+
+def label_colourings(rows: Picked) -> list[Colouring]:
+    """One for each label, except those that only name the rows."""
+    found = (classify(name, cells) for name, cells in rows.labels.items() if not _names(cells))
+    return [colours for colours in found if len(colours.groups) != 1]
+
+
+def _names(cells: Array) -> bool:
+    if len(cells) <= MOST_CATEGORIES // 2 or as_amounts(cells[:50]) is not None:
+        return False
+    return identifying(cells) is not None
+
+
+def most_natural(colourings: Sequence[Colouring]) -> Colouring | None:
+    """The first that puts the rows into a few groups, or else the first of dates."""
+    grouped = (c for c in colourings if not c.lumped and 1 < len(c.groups) <= len(c.values) / 2)
+    return next(grouped, next((c for c in colourings if c.values.dtype.kind == "M"), None))
+
+
+def classify(title: str, cells: Array) -> Colouring:
+    amounts = as_amounts(cells)
+    if amounts is None:
+        return _grouped(title, np.array([_text(cell) for cell in cells.tolist()], object))
+    known = np.unique(amounts[~np.isnan(amounts)])
+    if len(known) > FEW_CODES or (amounts.dtype.kind == "f" and (known % 1).any()):
+        return Colouring(title, amounts)
+    return _grouped(title, np.array([_text(cell) for cell in cells], object), amounts)
+
+
+def as_amounts(cells: Array) -> Array | None:
+    """The cells as floats or as dates, where all of them are the one or the other."""
+    if cells.dtype.kind == "M":
+        return cells
+    if cells.dtype.kind in "biuf":
+        amounts = cells.astype(FLOAT64)
+    else:
+        texts = [_text(cell) or "NaN" for cell in cells.tolist()]
+        try:
+            if all(text == "NaN" or ISO_DATE.fullmatch(text) for text in texts):
+                return np.array([text.replace("NaN", "NaT") for text in texts], "datetime64[s]")
+            amounts = np.array([float(text) for text in texts])
+        except ValueError:
+            return None
+    return np.where(np.isfinite(amounts), amounts, np.nan)
+
+
+def _text(cell: object) -> str:
+    """A cell as text, which is empty for any library's missing value."""
+    if isinstance(cell, float | np.floating):
+        return "" if np.isnan(cell) else f"{cell:.15g}"
+    if isinstance(cell, np.datetime64):
+        return "" if np.isnat(cell) else str(np.datetime_as_string(cell, "auto"))
+    return "" if cell is None or type(cell).__name__ in ("NAType", "NaTType") else str(cell)
+
+
+def _grouped(title: str, texts: Array, amounts: Array | None = None) -> Colouring:
+    names, firsts, codes, counts = np.unique(
+        texts, return_index=True, return_inverse=True, return_counts=True
+    )
+    named = np.flatnonzero(names != "")
+    own = named
+    if lumped := len(named) > MOST_CATEGORIES:
+        own = np.sort(named[np.argsort(-counts[named], kind="stable")[: len(PALETTE) - 1]])
+    if amounts is not None:
+        own = own[np.argsort(amounts[firsts[own]])]
+    # Seven shapes against eight colours, so that no two groups share both.
+    groups = [
+        Group(names[code], PALETTE[at % len(PALETTE)], MARKERS[at % len(MARKERS)])
+        for at, code in enumerate(own)
+    ]
+    index = np.full(len(names), len(groups))
+    index[own] = np.arange(len(own))
+    if lumped:
+        groups.append(Group(f"{len(named) - len(own):,} others", "#999999", "o"))
+    if len(named) < len(names):
+        index[names == ""] = len(groups)
+        groups.append(Group("(missing)", PALE, "X"))
+    return Colouring(title, index[codes], tuple(groups), lumped)

@@ -1,0 +1,66 @@
+"""Which rows are unusual and why, in sentences."""
+
+import numpy as np
+
+from prinax.analysis.screening import expected_flags, worst_first
+from prinax.arrays import Array
+from prinax.sources import Recipe
+from prinax.views.overview import Overview
+from prinax.views.rows import first_rows
+from prinax.views.sampling import Screen
+from prinax.views.words import column, in_prose, number, short
+
+NAMED_ROWS = 5
+
+
+def unusual_rows(overview: Overview) -> tuple[str, tuple[str, ...]]:
+    """A paragraph on how many there are, and one for each of the worst."""
+    sample, screen = overview.sample, overview.screen
+    if screen is None or sample.verdicts is None:
+        return f"The rows could not be checked. {overview.why_unscreened}", ()
+    count, chance = sample.n_flagged, expected_flags(sample.n_rows, screen.limits)
+    if not count:
+        return f"None of the {sample.n_rows:,} rows stands out from the rest.", ()
+    by_chance = f"about {chance:,.0f}" if chance >= 0.95 else "fewer than one"
+    text = (
+        f"Of the {sample.n_rows:,} rows, {count:,} {'is' if count == 1 else 'are'} over a limit "
+        f"for unusual rows; chance alone would put {by_chance} there. A row just over the limit "
+        "may well be ordinary, and one far over it is worth a look."
+    )
+    picked, verdicts = sample.rows, sample.verdicts
+    worst = worst_first(verdicts, screen.limits)[:NAMED_ROWS]
+    rows, found = first_rows(screen.model, overview.source, len(worst), picked.places[worst])
+    reasons = []
+    for at in worst:
+        name = short(picked.name(at), 40)
+        name = name.capitalize() if name.startswith("row ") else name
+        row = rows[found.places.searchsorted(picked.places[at])]
+        blamed = verdicts.blame(at, screen.model.feature_names)
+        reasons.append(f"{name} {_reason(screen, row, verdicts.t2[at], verdicts.q[at], blamed)}")
+    return text + " These are furthest over:" * (count > NAMED_ROWS), tuple(reasons)
+
+
+def _reason(
+    screen: Screen, row: Array, t2: float, q: float, blamed: list[tuple[str, float]]
+) -> str:
+    model, limits = screen
+    t2, q = t2 / limits.t2, q / (limits.q or np.inf)
+    if t2 > q:
+        what, expected, against = "is extreme", model.mean, "against an average of"
+    else:
+        components = model.components[~model.null]
+        within = ((row - model.offset) / model.scale) @ components.T @ components
+        what, expected = "breaks the usual pattern", within * model.scale + model.offset
+        against = "where the pattern suggests"
+    verdict = f"{what} ({max(t2, q):,.{1 if max(t2, q) >= 1.05 else 2}f} times the limit)"
+    if sum(share for _, share in blamed) < 0.15:
+        return f"{verdict}, by a little in each of many columns."
+    causes = []
+    for name, share in blamed[:2]:
+        if share >= 0.4 * blamed[0][1]:
+            index = model.feature_names.index(name)
+            cause = f"{column(name)} is {'high' if row[index] > expected[index] else 'low'}"
+            if model.recipe == Recipe(lags=model.recipe.lags):  # The values are the table's own.
+                cause += f" ({number(row[index])}, {against} {number(expected[index])})"
+            causes.append(cause)
+    return f"{verdict}. Above all, {in_prose(causes)}."

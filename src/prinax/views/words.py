@@ -1,0 +1,60 @@
+"""Numbers and names as a reader wants them."""
+
+from collections.abc import Sequence
+
+from prinax.arrays import Array
+from prinax.errors import printable
+
+USUAL_SHARE = 0.9  # of the variance, which the views measure by where nothing else was asked for
+
+
+def short(text: object, most: int = 28) -> str:
+    """A name on one line. A long one loses its middle, as names often differ only at the end."""
+    whole = printable(str(text))
+    if len(whole) <= most:
+        return whole
+    head = 2 * most // 3
+    return f"{whole[:head]}…{whole[head + 1 - most :]}"
+
+
+def column(name: str) -> str:
+    """A column's name within a sentence, where a bare number would read as a value."""
+    return f"column {short(name)}" if name.replace(".", "").isdecimal() else short(name)
+
+
+def fewest_passing(shares: Array, goal: float) -> int:
+    """How many components keep more than a share; one more than are given if they do not."""
+    return int(shares.cumsum().searchsorted(goal + 1e-10, side="right")) + 1
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def in_prose(items: Sequence[str], most: int = 6) -> str:
+    """A, B and C; or the first few and a count of the others."""
+    if len(items) > most + 1:
+        items = [*items[:most], f"{len(items) - most:,} others"]
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def percent(share: float) -> str:
+    """A share that rounding does not turn into all or nothing."""
+    if 1e-12 < share < 0.0005:
+        return "<0.1%"
+    if 0.9995 <= share < 1 - 1e-12:
+        return ">99.9%"
+    return f"{share:.1%}"
+
+
+def number(value: float, digits: int = 4) -> str:
+    """So many significant digits, without an exponent for everyday sizes."""
+    if 10**digits <= abs(value) + 0.5 < 1e15:
+        return f"{value:,.0f}"
+    return f"{value + 0.0:.{digits}g}"
+
+
+def distinct(names: Sequence[object], most: int) -> list[str]:
+    """Short names, unless that would make two of them alike."""
+    shortened = [short(name, most) for name in names]
+    return shortened if len(set(shortened)) == len(names) else [str(name) for name in names]
