@@ -12,7 +12,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from storage import SPARSE
-from support import assert_exact, signal
+from support import assert_exact, signal, with_spectrum
 
 import prinax
 
@@ -100,7 +100,7 @@ def test_edited_attributes_take_effect_as_in_scikit_learn():
     np.testing.assert_allclose(ours.transform(rows), theirs.transform(rows))
 
 
-@pytest.mark.parametrize("size", [1, 7, 101])
+@pytest.mark.parametrize("size", [1, 7, 40, 101])
 @pytest.mark.parametrize("scale", [None, "minmax"])
 def test_partial_fit_is_exact_for_any_batch_size(size, scale):
     rows = signal(101, 6) * np.logspace(0, -5, 6) + 1e6
@@ -126,6 +126,11 @@ def test_partial_fit_takes_the_options_across_batches(options, kind):
         prinax.fit(rows, 2, weights=weights, **options).transform(rows),
         atol=1e-10,
     )
+
+
+def test_partial_fit_keeps_eigenvalues_that_squaring_would_lose():
+    rows = with_spectrum(1000, 10, np.logspace(0, -12, 10))
+    assert_exact(prinax.PCA().partial_fit(rows[:500]).partial_fit(rows[500:]).model_, rows)
 
 
 def test_partial_fit_goes_on_from_fit_and_survives_a_bad_batch():

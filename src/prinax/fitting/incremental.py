@@ -13,7 +13,7 @@ from prinax.fitting.preparing import prepare
 from prinax.model import Model
 from prinax.solvers.choose import require_memory
 from prinax.solvers.goal import Solution, SolverReport
-from prinax.solvers.qr import Factor, factorize, merge_factors, solve_factor
+from prinax.solvers.qr import Factor, factorize_quickly, merge_factors, solve_factor
 from prinax.sources import Source
 from prinax.sources.gaps import without_gappy_rows
 from prinax.sources.memory import ArraySource, gather
@@ -54,7 +54,7 @@ class RunningFit:
                 "partial_fit",
                 48 * source.width * min(source.width, self.n_rows + (source.n_rows or 0)),
             )
-            self._factor = merge_factors(self._factor, factorize(source, options.scaling))
+            self._factor = merge_factors(self._factor, factorize_quickly(source, options.scaling))
         self._tail = tail
         self.dtype = self.dtype if batch.dtype == FLOAT32 else batch.dtype
 

@@ -1,5 +1,6 @@
 """A running QR factor of the centred rows: slower than moments, but exact in a single pass."""
 
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple, Self
 
@@ -11,6 +12,8 @@ from prinax.solvers.columns import Columns, Scaling, require_rows, summarize
 from prinax.solvers.goal import Goal, Solution
 from prinax.solvers.moments import Group, Moments, merge_moments
 from prinax.sources import Block, Needs, Source
+
+WELL_CONDITIONED = 1e-5
 
 
 class Factor(NamedTuple):
@@ -61,6 +64,31 @@ def _shortened(rows: Array) -> Array:
 def factorize(source: Source, scaling: Scaling) -> Factor | None:
     of_block = partial(Factor.of, extremes=scaling.kind == "minmax")
     return source.reduce(of_block, merge_factors, Needs(square=True, dense=True))
+
+
+def factorize_quickly(source: Source, scaling: Scaling) -> Factor | None:
+    """For rows in memory: a Cholesky factor of their moments where that is as good, else a QR.
+
+    Squaring moves each eigenvalue by ε over the least eigenvalue of the correlation matrix,
+    relatively, and that bound still holds once other rows are added.
+    """
+    if source.local and (source.n_rows or 0) > 4 * source.width:
+        of_block = partial(
+            Moments.of, square=True, dtype=FLOAT64, extremes=scaling.kind == "minmax"
+        )
+        moments = source.reduce(of_block, merge_moments, Needs(square=True))
+        if moments is None:
+            return None
+        products = moments.centred()[3]
+        varying = np.flatnonzero(products.diagonal())
+        part = products[np.ix_(varying, varying)]
+        with suppress(np.linalg.LinAlgError):
+            np.linalg.cholesky(part - np.diag(WELL_CONDITIONED * moments.magnitudes()[varying]))
+            root = np.zeros((len(varying), source.width))
+            root[:, varying] = np.linalg.cholesky(part).T
+            moments.products = moments.products.diagonal().copy()
+            return Factor(moments, root)
+    return factorize(source, scaling)
 
 
 def solve_factor(factor: Factor | None, scaling: Scaling, goal: Goal) -> Solution:
