@@ -1,0 +1,89 @@
+"""What only real worker processes can show: traffic, passes, and surviving a death."""
+
+import os
+import pickle
+
+import dask
+import dask.array as da
+import numpy as np
+import pytest
+from support import assert_exact, signal
+
+import prinax
+from prinax.solvers.moments import Moments, merge_moments
+from prinax.sources import Block, Needs
+from prinax.sources.cluster_tasks import Job, Outcome, merge_outcomes
+
+
+@pytest.fixture
+def received(client):
+    """The size in bytes of each result that reaches this process."""
+    sizes = []
+
+    def get(*arguments, **keywords):
+        result = client.get(*arguments, **keywords)
+        sizes.append(len(pickle.dumps(result)))
+        return result
+
+    with dask.config.set(scheduler=get):
+        yield sizes
+
+
+def test_a_worker_that_dies_in_the_middle_of_a_fit_changes_nothing(client, tmp_path):
+    data, mark = signal(3000, 8), tmp_path / "died"
+
+    def die_once(chunk, block_id=None):
+        if block_id == (17, 0) and not mark.exists():
+            mark.write_text(str(os.getpid()))
+            os._exit(1)
+        return chunk
+
+    calm, workers = da.from_array(data, chunks=(100, -1)), client.run(os.getpid).values()
+    model = prinax.fit(calm.map_blocks(die_once, meta=calm._meta), 3)
+    assert int(mark.read_text()) in workers
+    assert_exact(model, data)
+    assert (model.components == prinax.fit(calm, 3).components).all()
+
+
+def test_a_merge_that_runs_twice_gives_the_same_result():
+    halves = np.split(signal(100, 4), 2)
+    moments = [None, *(Moments.of(Block(half), True, np.dtype(float), False) for half in halves)]
+    outcomes = [Outcome([50], [each], None, []) for each in moments]
+    job = Job(None, None, merge_moments, Needs(), False)
+    assert [merge_outcomes(job, outcomes).results[0].n_rows for _ in range(2)] == [100, 100]
+
+
+def test_tall_data_of_unknown_size_is_computed_once_and_only_its_matrix_comes_back(
+    received, tmp_path
+):
+    def logged(chunk):
+        with open(tmp_path / "log", "a") as log:
+            log.write("x")
+        return chunk
+
+    data = da.from_array(signal(20_000, 50), chunks=(2000, -1))
+    prinax.fit(data.map_blocks(logged, chunks=((np.nan,) * 10, (50,)), meta=data._meta), 5)
+    assert (tmp_path / "log").read_text() == "x" * 10
+    assert len(received) == 1
+    assert received[0] < 2 * 8 * 50**2
+
+
+def test_many_columns_iterate_and_no_rows_come_back(client, received):
+    data = signal(200, 4000)
+    model = prinax.fit(client.persist(da.from_array(data, chunks=(100, -1))), 2)
+    assert_exact(model, data)
+    assert model.solver.name == "lanczos"
+    assert max(received) < 20 * 8 * 4000
+
+
+def test_the_gram_solver_is_refused_as_it_would_fetch_the_rows():
+    with pytest.raises(prinax.PrinaxError, match="cluster"):
+        prinax.fit(da.from_array(signal(20, 300), chunks=(10, -1)), 2, solver="gram")
+
+
+def test_a_local_cluster_listens_on_loopback_alone(client):
+    import psutil
+
+    processes = map(psutil.Process, [os.getpid(), *client.run(os.getpid).values()])
+    sockets = [each for process in processes for each in process.net_connections()]
+    assert {each.laddr.ip for each in sockets if each.status == "LISTEN"} == {"127.0.0.1"}
