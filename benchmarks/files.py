@@ -124,7 +124,8 @@ def size_rows(path, threads):
     runs = (["fit", path, "-k", "10", "--model", model], ["transform", model, path, "-o", scores])
     for arguments in runs:
         seconds, peak = seconds_and_megabytes(*arguments, threads=threads)
-        yield f"| {path.name} | {arguments[0]} | {threads or 'default'} | {seconds:.1f} | {peak:.0f} |"
+        cells = path.name, arguments[0], threads or "default", f"{seconds:.1f}", f"{peak:.0f}"
+        yield "| " + " | ".join(map(str, cells)) + " |"
 
 
 def main(gigabytes=4):

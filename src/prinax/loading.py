@@ -1,12 +1,20 @@
 """Opening a saved file."""
 
 import os
+from typing import Any
 
-from prinax.model import Model
+from prinax.errors import PrinaxError
 from prinax.model.file import read
 
 
-def load(path: str | os.PathLike[str]) -> Model:
-    """Read what `save` wrote. The file holds only data: loading runs no code from it."""
-    model, _ = read(path)
-    return model
+def load(path: str | os.PathLike[str]) -> Any:
+    """The Model or Monitor that `save` wrote. The file holds only data: no code runs from it."""
+    model, extras = read(path)
+    if "monitor" not in extras:
+        return model
+    from prinax.analysis.monitor import Monitor
+
+    try:
+        return Monitor.restored(model, extras["monitor"])
+    except (KeyError, OverflowError, TypeError, ValueError):
+        raise PrinaxError(f"{os.fspath(path)} is damaged: its limits are impossible.") from None

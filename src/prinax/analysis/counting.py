@@ -8,6 +8,7 @@ import numpy as np
 
 from prinax.analysis.describe import column_variances
 from prinax.analysis.labelled import Labelled, Result, Table, labelled
+from prinax.arrays import Array
 from prinax.errors import PrinaxError, listing
 from prinax.fitting import fit
 from prinax.fitting.rules import BARS, Spectrum
@@ -29,7 +30,7 @@ class Counts(Result):
     def table(self, most: int | None = None) -> Table:
         values = self.eigenvalues
         running = values.cumsum() / (values.sum() or 1)
-        columns = {"eigenvalue": values, "cumulative": running, **self.thresholds}
+        columns: dict[str, Array] = {"eigenvalue": values, "cumulative": running, **self.thresholds}
         cut = {title: column[:most] for title, column in columns.items()}
         return Table(values.rows[:most], cut, "component", {"cumulative": ".1%"})
 

@@ -99,7 +99,8 @@ def from_new_rows(values: Array, weights: Array, alpha: float) -> float:
     n = float(weights.sum() ** 2 / (weights @ weights))
     reach = max(alpha, min(TAIL_ROWS / n, 0.5))
     roots = np.cbrt(values)
-    limit = _quantile(roots, weights, 1 - reach)
+    # A new row is as likely to fall in any of the n + 1 gaps between the sorted values.
+    limit = _quantile(roots, weights, min((1 - reach) * (n + 1) / n, 1 - 1e-12))
     if reach > alpha:
         spread = _mean_and_spread(roots, weights, n)[1] * math.sqrt(1 + 1 / n)
         limit += spread * float(special.stdtrit(n - 1, reach) - special.stdtrit(n - 1, alpha))

@@ -1,24 +1,21 @@
 """Which rows of a table do not fit the rest: Hotelling's T² and the residual Q."""
 
-from functools import partial
 from typing import Any
 
-from prinax.analysis.distances import Gauge
 from prinax.analysis.limits import (
     Limits,
     checked_alpha,
     q_from_eigenvalues,
-    q_from_fitted_rows,
     t2_of_fitted_rows,
+    t2_of_new_rows,
 )
 from prinax.analysis.residuals import (
     fitted_rows,
     is_resolved,
     live_components,
-    measured,
     power_sums,
+    q_limit_by_rows,
     rounding_in_q,
-    sampled,
 )
 from prinax.analysis.screening import Screening
 from prinax.fitting.fitter import fit_source
@@ -55,28 +52,28 @@ def screen(
     model: Model, data: Any, alpha: float = 0.01, *, weights: Any = None, device: str | None = None
 ) -> Screening:
     """`outliers` with a model that is already fitted to this data, with these weights."""
-    given = as_source(data)
-    limits = limits_for_fitted_rows(model, given, checked_alpha(alpha), weights, device)
-    return Screening(model, limits, given, device)
-
-
-def limits_for_fitted_rows(
-    model: Model, given: Source, alpha: float, weights: Any = None, device: str | None = None
-) -> Limits:
-    count, n = live_components(model), model.effective_samples
-    t2_limit = t2_of_fitted_rows(n, count, alpha)
-    if count == model.n_features:
-        return Limits(t2_limit, 0.0, alpha)
     names = model.columns and [*model.columns, *[weights] * isinstance(weights, str)]
-    given = as_source(given, names)
+    given = as_source(data)
     options = Options(
         **model.recipe._asdict(), weights=weights, missing=model.missing, device=device
     )
+    limits = textbook_limits(model, as_source(given, names), options, checked_alpha(alpha), False)
+    return Screening(model, limits, given, device)
+
+
+def textbook_limits(
+    model: Model, given: Source, options: Options, alpha: float, new_rows: bool
+) -> Limits:
+    """For the rows that the model was fitted to, or for new ones."""
+    count, n = live_components(model), model.effective_samples
+    t2_limit = (t2_of_new_rows if new_rows else t2_of_fitted_rows)(n, count, alpha)
+    if count == model.n_features:
+        return Limits(t2_limit, 0.0, alpha)
     rows = fitted_rows(model, prepare(given, options).source)
     sums = power_sums(model, rows) if is_resolved(model, given.dtype) else None
-    if sums is not None and sums.squares * (n - count - 1) * SAMPLING_SHARE > 1:
+    # The fitted rows' own Q says nothing of new rows, so those get the formula in any case.
+    if sums is not None and (new_rows or sums.squares * (n - count - 1) * SAMPLING_SHARE > 1):
         q_limit = q_from_eigenvalues(sums, alpha)
     else:
-        sample = sampled(rows, partial(measured, Gauge.of(model)), model.n_samples)
-        q_limit = q_from_fitted_rows(sample.q, sample.t2, sample.weights, n, alpha)
+        q_limit = q_limit_by_rows(model, rows, alpha)
     return Limits(t2_limit, max(q_limit, rounding_in_q(model, given.dtype)), alpha)

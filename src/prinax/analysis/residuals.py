@@ -1,19 +1,21 @@
 """What a fit leaves over, as far as the limit of Q needs to know it."""
 
 from collections.abc import Callable
+from functools import partial
 from operator import iadd
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from prinax.analysis.distances import Gauge
-from prinax.analysis.limits import PowerSums
+from prinax.analysis.limits import PowerSums, q_from_fitted_rows
 from prinax.arrays import EPSILON, FLOAT32, FLOAT64, Array, DType
 from prinax.errors import PrinaxError
 from prinax.model import Model
 from prinax.solvers.columns import Scaling
 from prinax.solvers.sides import Table, Tall
-from prinax.sources import Block, Needs, Source
+from prinax.sources import Block, Source
+from prinax.sources.base import T
 from prinax.sources.gaps import without_gappy_rows
 
 PROBES = 16
@@ -40,15 +42,16 @@ def live_components(model: Model) -> int:
 
 def fitted_rows(model: Model, prepared: Source) -> Source:
     """The rows as the fit decomposed them, from those that `prepare` gives."""
-    if model.filler is None or is_complete(model):
+    if model.filler is None or is_complete(model, prepared):
         return prepared
     return model.filler.apply(without_gappy_rows(prepared, model.missing != "drop"))
 
 
-def is_complete(model: Model) -> bool:
+def is_complete(model: Model, rows: Source) -> bool:
     """Whether the fit met no gap, so that sparse rows need not be made dense to look for one."""
-    left_out = any(notice.startswith("Left out") for notice in model.notices)
-    return model.filler is None or not (model.gaps is None or model.gaps.any() or left_out)
+    if model.filler is None:
+        return True
+    return rows.n_rows == model.n_samples and model.gaps is not None and not model.gaps.any()
 
 
 def rounding_in_q(model: Model, dtype: DType) -> float:
@@ -84,6 +87,14 @@ def power_sums(model: Model, rows: Source) -> PowerSums:
     return PowerSums(total, *_estimated_powers(times, model.n_features))
 
 
+def q_limit_by_rows(model: Model, rows: Source, alpha: float) -> float:
+    """For where the discarded eigenvalues cannot tell: from the Q of the fitted rows."""
+    t2, q, weights = Sample.joined(
+        sampled(rows, partial(measured, Gauge.of(model)), model.n_samples)
+    )
+    return q_from_fitted_rows(q, t2, weights, model.effective_samples, alpha)
+
+
 def _without(vectors: Array, basis: Array) -> Array:
     rest: Array = vectors - (vectors @ basis.T) @ basis
     return rest
@@ -113,20 +124,21 @@ class Sample(NamedTuple):
     q: Array
     weights: Array
 
+    @classmethod
+    def joined(cls, pieces: "list[Sample]") -> Self:
+        return cls._make(np.concat(column) for column in zip(*pieces, strict=True))
 
-def sampled(source: Source, measure: Callable[[Block], list[Sample]], n_rows: int | None) -> Sample:
-    """Join what `measure` gives for every row, or for an even share of very many."""
+
+def sampled(source: Source, measure: Callable[[Block], list[T]], n_rows: int | None) -> list[T]:
+    """What `measure` gives for each block. Of very many rows, only an even share has weight."""
     share = MOST_SAMPLED / max(n_rows or 1, 1)
 
-    def of_block(block: Block) -> list[Sample]:
-        if share >= 1:
-            return measure(block)
+    def thinned(block: Block) -> list[T]:
         # Unlike a stride, the golden ratio cannot fall in step with a cycle in the data.
-        chosen = np.arange(block.start, block.start + block.n_rows) * GOLDEN % 1 < share
+        chosen = row_numbers(block) * GOLDEN % 1 < share
         return measure(block.weighted(chosen * weights_of(block)))
 
-    pieces = source.reduce(of_block, iadd, Needs())
-    return Sample(*(np.concat(column) for column in zip(*pieces, strict=True)))
+    return source.reduce(measure if share >= 1 else thinned, iadd)
 
 
 def measured(gauge: Gauge, block: Block) -> list[Sample]:
@@ -137,3 +149,7 @@ def measured(gauge: Gauge, block: Block) -> list[Sample]:
 
 def weights_of(block: Block) -> Array:
     return np.ones(block.n_rows) if block.weights is None else block.weights
+
+
+def row_numbers(block: Block) -> Array:
+    return np.arange(block.start, block.start + block.n_rows)

@@ -11,7 +11,6 @@ from prinax.analysis.labelled import Labelled, Result, Table, labelled
 from prinax.arrays import Array
 from prinax.errors import ConvergenceError, PrinaxError, listing
 from prinax.model import Model
-from prinax.model.model import EVERY_ROW
 from prinax.solvers.signs import rule_signs
 
 METHODS = ("varimax", "promax")
@@ -19,6 +18,16 @@ PROMAX_POWER = 4
 SETTLED = 1e-13  # the slope of the criterion in every plane, for each variable
 MOST_SWEEPS = 2000
 STEPS_A_SWEEP = 20  # steps of all columns at once, which together cost about what a sweep does
+
+
+def _names(count: int) -> tuple[str, ...]:
+    return tuple(f"RC{number}" for number in range(1, count + 1))
+
+
+class _Scorer(Model):
+    @property
+    def component_names(self) -> tuple[str, ...]:
+        return _names(self.n_components)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,13 +46,18 @@ class Rotation(Result):
         """The covariances of the scaled variables with the rotated scores."""
         return labelled(self.loadings @ self.correlations, *self.loadings.axes, corner="variable")
 
-    def transform(self, data: Any, *, device: str | None = None) -> Any:
+    def transform(
+        self, data: Any, *, device: str | None = None, progress: bool | None = None
+    ) -> Any:
         """Rotated scores of unit variance: scores · loadingsᵀ is the model's reconstruction."""
-        model = self.model
-        whitened = model.components * model.inverse_deviations[:, None]
-        turned = replace(model, components=np.linalg.solve(self.matrix, whitened), whiten=False)
-        source = turned.open(data, device)
-        return source.like(turned.score(source), lambda: self.loadings.columns, EVERY_ROW)
+        return self.scorer.transform(data, device=device, progress=progress)
+
+    @property
+    def scorer(self) -> Model:
+        """A model that serves only to compute the rotated scores."""
+        whitened = self.model.components * self.model.inverse_deviations[:, None]
+        weights = np.linalg.solve(np.asarray(self.matrix), whitened)
+        return _Scorer(**self.model.__getstate__() | {"components": weights, "whiten": False})
 
     def table(self) -> Table:
         return self.loadings.table()
@@ -86,7 +100,7 @@ def rotate(model: Any, method: str = "varimax") -> Rotation:
     leading = np.abs(rotated / np.abs(rotated).max(axis=0)).round(9).argmax(axis=0)
     order = np.lexsort([leading, -(variance / variance.sum()).round(11)])
     arrange = np.eye(len(order))[:, order] * rule_signs(rotated.T)[order]
-    names = [f"RC{number}" for number in range(1, len(order) + 1)]
+    names = _names(len(order))
     return Rotation(
         method,
         labelled(rotated @ arrange, model.feature_names, names, corner="variable"),

@@ -14,6 +14,7 @@ from prinax.model import Model
 from prinax.sources import Block, Needs, Source
 
 PRINTED = 10  # flagged rows
+PERCENTS = np.array([f" {percent}%" for percent in range(101)], object)
 
 
 class Screening(Result):
@@ -114,8 +115,10 @@ def worst_first(verdicts: Verdicts, limits: Limits) -> Array:
 def verdict_columns(verdicts: Verdicts, names: tuple[str, ...]) -> dict[str, Any]:
     flagged = verdicts.flagged
     blame = np.full(len(flagged), "", object)
-    for row in np.flatnonzero(flagged).tolist():
-        blame[row] = ", ".join(f"{name} {share:.0%}" for name, share in verdicts.blame(row, names))
+    percents = np.rint(100 * np.nan_to_num(verdicts.shares[flagged], nan=1)).astype(int)
+    words = np.array(names, object)[verdicts.variables[flagged].astype(int)] + PERCENTS[percents]
+    words[:, 1:] = np.where(percents[:, 1:] > 0, ", " + words[:, 1:], "")
+    blame[flagged] = words.sum(axis=1)
     over = np.array(["", "T2", "Q", "both"], object)[verdicts.over_t2 + 2 * verdicts.over_q]
     return {"T2": verdicts.t2, "Q": verdicts.q, "flagged": flagged, "over": over, "blame": blame}
 

@@ -67,7 +67,7 @@ def select_features(
     """
     _check(n_features, method, series, options)
     if method == "clever":
-        common = CommonComponents(split_series(data, series), options)
+        common = CommonComponents(split_series(data, series, options.get("weights")), options)
         model, names, notices = common.pooled, common.feature_names, common.notices
     else:
         model = fit(data, None, **options)

@@ -13,10 +13,12 @@ from prinax.sources import as_source
 from prinax.sources.memory import gather
 
 
-def split_series(data: Any, column: str | None) -> dict[Any, Any]:
+def split_series(data: Any, column: str | None, weights: Any) -> dict[Any, Any]:
     """Each series by its name, from a list, a mapping, a 3-D array, or one table and a column."""
+    if not isinstance(weights, str | None):
+        raise PrinaxError('With method="clever", weights must be the name of a column.')
     if column is not None:
-        return _by_column(data, column)
+        return _by_column(data, column, weights)
     if isinstance(data, Mapping):
         return dict(data)
     if isinstance(data, list | tuple) or getattr(data, "ndim", 0) == 3:
@@ -27,7 +29,7 @@ def split_series(data: Any, column: str | None) -> dict[Any, Any]:
     )
 
 
-def _by_column(data: Any, column: str) -> dict[Any, Any]:
+def _by_column(data: Any, column: str, weights: str | None) -> dict[Any, Any]:
     import polars as pl
 
     source = as_source(data)
@@ -35,7 +37,8 @@ def _by_column(data: Any, column: str) -> dict[Any, Any]:
     if (absent := np.isin(keys.astype(str), ["None", "nan", "<NA>", "NaT", ""])).any():
         place = source.locate(int(absent.argmax()))
         raise PrinaxError(f"The column {column!r} names no series at {place}.")
-    names = [name for name in source.names or () if name != column]
+    names = [name for name in source.names or () if name not in (column, weights)]
+    names += [weights] if weights else []
     rows = gather(source.select(names))[0]
     _, firsts, codes = np.unique(keys.astype(str), return_index=True, return_inverse=True)
     parts = np.split(rows[np.argsort(codes, kind="stable")], np.bincount(codes).cumsum()[:-1])
@@ -53,8 +56,6 @@ class CommonComponents:
             raise PrinaxError(
                 f'method="clever" needs at least two series, not {len(series)}. For one, use "pfa".'
             )
-        if not isinstance(options.get("weights"), str | None):
-            raise PrinaxError('With method="clever", weights must be the name of a column.')
         models: list[Model] = []
         notices: dict[str, list[Any]] = {}
         names = None
@@ -69,7 +70,7 @@ class CommonComponents:
                     f"Series {key!r} has {models[-1].n_features} columns, but the first has "
                     f"{models[0].n_features}. Rows are times, and columns are channels."
                 )
-            names = names or source.names
+            names = models[0].columns
             for notice in models[-1].notices:
                 notices.setdefault(notice, []).append(key)
         self.feature_names = models[0].feature_names

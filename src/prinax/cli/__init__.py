@@ -5,11 +5,27 @@ from typing import Annotated
 import typer
 
 import prinax
+from prinax.cli.describe import describe
+from prinax.cli.explain import explain
 from prinax.cli.fit import fit
+from prinax.cli.how_many import how_many
+from prinax.cli.outliers import check, monitor, outliers
 from prinax.cli.running import as_command
+from prinax.cli.select import select
 from prinax.cli.transform import reconstruct, transform
 
-COMMANDS = (fit, transform, reconstruct)
+COMMANDS = (
+    fit,
+    transform,
+    reconstruct,
+    how_many,
+    describe,
+    select,
+    outliers,
+    monitor,
+    check,
+    explain,
+)
 
 app = typer.Typer(
     help="Exact, fast principal component analysis of the table that you have.",

@@ -70,10 +70,8 @@ def reconstruct(
         table = open_data(files, reading, model.component_names)
         if table.named:
             # Beside scores, even a column of numbers is a label.
-            first, excluded = table.files[0], reading.exclude or ()
-            used = (
-                n for n, kind in zip(first.names, first.kinds, strict=True) if kind != Kind.BLANK
-            )
+            file, excluded = table.files[0], reading.exclude or ()
+            used = (n for n, kind in zip(file.names, file.kinds, strict=True) if kind != Kind.BLANK)
             labels = [n for n in used if not re.fullmatch(r"PC\d+", n) and n not in excluded]
             table = replace(table, own_labels=tuple(dict.fromkeys([*labels, *table.own_labels])))
         if model.recipe.normalize or model.recipe.diff:

@@ -54,7 +54,7 @@ class FeatureSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """With method="clever", X is a list of series, and `transform` takes one at a time."""
-        vars(self).pop("selection_", None)
+        self.__dict__.pop("selection_", None)
         if isinstance(sample_weight, str):
             raise PrinaxError("sample_weight must be a number for each row.")
         if self.method == "clever" and (isinstance(X, list | tuple) or getattr(X, "ndim", 0) == 3):

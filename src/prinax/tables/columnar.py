@@ -71,13 +71,17 @@ class Columnar(Part):
         return kinds
 
     def read(self, variables: Sequence[int], labels: Sequence[int]) -> Iterator[Batch]:
-        needed = sorted({*variables, *labels})
-        for start, stop in row_spans(self.count(), len(needed)):
-            columns = dict(zip(needed, self._rows(needed, start, stop), strict=True))
+        # For any slice polars maps its whole row group, which may hold a million rows. Taking a
+        # few columns at a time bounds that, and longer slices make up for the extra calls.
+        step = max(8, len(variables) // 8)
+        for start, stop in row_spans(self.count(), (len(variables) + 4 * len(labels)) // 3):
             values = np.empty((stop - start, len(variables)), self.dtype(variables), order="F")
-            for at, j in enumerate(variables):
-                values[:, at] = self._numbers(columns[j], start)
-            frame = pl.DataFrame({self.names[j]: columns[j] for j in labels})
+            for first in range(0, len(variables), step):
+                columns = self._rows(variables[first : first + step], start, stop)
+                for at, column in enumerate(columns, first):
+                    values[:, at] = self._numbers(column, start)
+            frame = self._rows(labels, start, stop) if labels else pl.DataFrame()
+            frame.columns = [self.names[j] for j in labels]
             yield Batch(values, frame, stop / self.count())
 
     def _numbers(self, column: pl.Series, start: int) -> np.ndarray:

@@ -11,7 +11,7 @@ import polars as pl
 
 from prinax.errors import PrinaxError
 from prinax.tables import part, stream
-from prinax.tables.cells import MISSING, as_labels, end_to_end
+from prinax.tables.cells import as_labels, end_to_end
 from prinax.tables.dialect import find_separator
 from prinax.tables.footer import find_end
 from prinax.tables.grid import (
@@ -93,6 +93,7 @@ class Delimited(TextPart):
         self.separator = options.separator or ","
         self.description, self.notices = description, list(layout.notices)
         self.first_line, self.n_rows, self.announced = int(top.lines[0]), None, False
+        self.gap_words = list(options.missing_values)
         self.inspect(top, layout.header, implied_decimal(self.separator))
 
     def _chunks(self) -> Iterator[tuple[bytes, int, int, float]]:
@@ -137,8 +138,14 @@ class Delimited(TextPart):
                 )
                 values = self.numbers(cells, variables, decimal or ".", self._where)
                 rows += len(cells)
+                self._learn_gap_words(cells, variables, values)
                 yield Batch(values, self.labels(cells, labels), done)
         self.n_rows = rows
+
+    def _learn_gap_words(self, cells: Cells, variables: Sequence[int], values: np.ndarray) -> None:
+        if (gaps := np.flatnonzero(np.isnan(values))).size:
+            words = cells.columns(variables).gather(gaps).drop_nulls().unique()
+            self.gap_words = sorted({*self.gap_words, *words[:20]} - {""})
 
     def _where(self, line: int, column: int) -> str:
         return f"{self.place}, line {line}"
@@ -152,8 +159,9 @@ class Delimited(TextPart):
         decimal: str | None,
     ) -> tuple[np.ndarray, pl.DataFrame] | None:
         """Parse a chunk straight to floats, or return None if it needs a closer look."""
-        gaps = [*MISSING, *self.options.missing_values]
-        frame = self._parse(data, count, variables, null_values=gaps, decimal_comma=decimal == ",")
+        # Each word for a gap slows polars down, so it gets only those that the file has used.
+        how = {"null_values": self.gap_words or None, "decimal_comma": decimal == ","}
+        frame = self._parse(data, count, variables, **how)
         if frame is None:
             return None
         # polars reads 1.234 as a fraction whatever the decimal mark.
@@ -163,8 +171,8 @@ class Delimited(TextPart):
             values = frame.to_numpy()
         else:
             values = frame[:, list(variables)].to_numpy() if variables else np.empty((count, 0))
-        if any(frame.to_series(j).has_nulls() for j in labels):  # The label NA is Namibia.
-            frame = self._parse(data, count, [])
+        if self.gap_words and any(frame.to_series(j).has_nulls() for j in labels):
+            frame = self._parse(data, count, [])  # The label NA is Namibia.
             if frame is None:
                 return None
         return values, pl.DataFrame({self.names[j]: as_labels(frame.to_series(j)) for j in labels})
