@@ -58,7 +58,7 @@ class Model:
         results = self.components, self.eigenvalues, self.null, self.discarded, self.gaps
         for array in *results, self.mean, self.std, self.offset, self.scale, *(self.filler or ()):
             if array is not None:
-                array.setflags(False)
+                array.setflags(write=False)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}

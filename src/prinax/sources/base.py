@@ -53,7 +53,8 @@ class Source(ABC):
     ) -> T:
         """Merge `fn` of every block, in row order. `merge` may change its first argument."""
         progress.begin_pass()
-        return self._guarded(self._reduce, fn, merge, needs)
+        total: T = self._guarded(self._reduce, fn, merge, needs)
+        return total
 
     def map(self, fn: Callable[[Block], Rows], needs: Needs = NO_NEEDS) -> Rows:
         """Stack `fn` of every block. It must return a 2-D array with a row for each row."""

@@ -110,7 +110,7 @@ class Block:
     def sums(self) -> Array:
         """1ᵀWX."""
         weights = ones(self.n_rows) if self.weights is None else self.weights
-        return self.fetch(self.load(weights) @ self.values).astype(FLOAT64, copy=False)
+        return np.asarray(self.fetch(self.load(weights) @ self.values), FLOAT64)
 
     def sums_and_squares(self, shift: Array | None) -> tuple[Array, Array]:
         """The column sums of X − shift and of its squares, weighted, in float64."""
@@ -168,7 +168,7 @@ class Block:
         if self.weights is not None:
             scores *= self.load(self.weights)[:, None]
         image, total = scores.T @ self.values, self.xp.sum(scores, axis=0, keepdims=True)
-        return self.fetch(self.xp.concat([image.T, total])).astype(FLOAT64, copy=False)
+        return np.asarray(self.fetch(self.xp.concat([image.T, total])), FLOAT64)
 
     def first(self, mask: Rows) -> tuple[int, int, float] | None:
         """The row, column and value of the first cell that a mask over `cells` marks."""
