@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from prinax.analysis.describe import column_variances
-from prinax.analysis.labelled import Labelled, Result, Table, labelled
+from prinax.analysis.labelled import Labelled, Names, Result, Table, labelled
 from prinax.arrays import Array
 from prinax.errors import PrinaxError, listing
 from prinax.fitting import fit
@@ -37,7 +37,7 @@ class Counts(Result):
     def parts(self) -> Sequence[str | Table]:
         running = np.append(0, self.eigenvalues.cumsum() / (self.eigenvalues.sum() or 1))
         counts = list(self.counts.values())
-        verdicts = {"components": counts, "variance kept": running[counts]}
+        verdicts: dict[str, Names] = {"components": counts, "variance kept": running[counts]}
         return [
             Table(list(self.counts), verdicts, "rule", ".1%"),
             "",

@@ -57,7 +57,7 @@ class Rotation(Result):
         """A model that serves only to compute the rotated scores."""
         whitened = self.model.components * self.model.inverse_deviations[:, None]
         weights = np.linalg.solve(np.asarray(self.matrix), whitened)
-        return _Scorer(**self.model.__getstate__() | {"components": weights, "whiten": False})
+        return replace(_Scorer(**self.model.__getstate__()), components=weights, whiten=False)
 
     def table(self) -> Table:
         return self.loadings.table()

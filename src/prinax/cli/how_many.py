@@ -50,7 +50,7 @@ def how_many(
         show_json(found | _fields(adequacy) | {"notices": counts.notices})
     else:
         lines = f"Read {table.description}", fitting.defaults_used(), f"\n{counts}"
-        show("\n".join(filter(None, [*lines, adequacy and f"\n{adequacy}"])), aside=piped)
+        show("\n".join(filter(None, [*lines, f"\n{adequacy}" if adequacy else None])), aside=piped)
 
 
 def _fields(adequacy: Any) -> dict[str, Any]:
