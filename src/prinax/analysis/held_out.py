@@ -169,7 +169,7 @@ class _Measured(Tall):
 
 
 def _table_without(
-    rows: Source, weights: Array | None, start: int, stop: float, options: Options
+    rows: Source, weights: Array | None, start: float, stop: float, options: Options
 ) -> Table:
     def is_kept(numbers: Array, weights: Array | None) -> Array:
         outside = (numbers < start) | (numbers >= stop)

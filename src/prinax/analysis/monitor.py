@@ -37,7 +37,7 @@ FEWEST_ROWS = 3  # to set a limit on
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Monitor(Result):
-    """A model of normal rows, with limits for the T² and Q of new ones. Checking never changes it."""
+    """A model of normal rows, with limits for the T² and Q of new ones. It never changes."""
 
     model: Model
     limits: Limits

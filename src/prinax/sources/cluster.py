@@ -6,6 +6,7 @@ from typing import Any
 
 import dask.array
 import numpy as np
+from dask.task_spec import TaskRef
 
 from prinax.arrays import FLOAT32, FLOAT64, precision_of
 from prinax.errors import PrinaxError
@@ -49,8 +50,16 @@ class DaskArraySource(ClusterSource):
 
 
 def _pieces(array: Any) -> Pieces:
-    keys = array.__dask_keys__()
-    return Pieces(dict(array.__dask_optimize__(array.__dask_graph__(), keys)), keys)
+    graph, keys = array.__dask_graph__(), array.__dask_keys__()
+    # Optimising drops the futures of persisted chunks, which keep those in the workers' memory.
+    futures = {
+        key: task
+        for layer in graph.layers.values()
+        if layer.is_materialized()
+        for key, task in layer.items()
+        if isinstance(task, TaskRef)
+    }
+    return Pieces({**futures, **array.__dask_optimize__(graph, keys)}, keys)
 
 
 def _read_strip(chunks: list[Any], notes: list[Any]) -> Iterator[MemorySource]:
@@ -89,6 +98,6 @@ def with_lazy_weights(source: Source, weights: Any) -> Source:
     lengths = source.count()
     if weights.size != sum(lengths):
         raise PrinaxError(
-            f"weights has the shape {weights.shape}: give one for each of the {sum(lengths):,} rows."
+            f"There are {weights.size:,} weights: give one for each of the {sum(lengths):,} rows."
         )
     return source.weighted(_pieces(weights.rechunk((tuple(lengths),))))

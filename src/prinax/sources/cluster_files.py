@@ -113,8 +113,8 @@ def _client_of(address: str) -> Any:
         return Client(address, timeout=PATIENCE)
     except (OSError, TimeoutError):
         raise PrinaxError(
-            f"No Dask scheduler answered at {address} within {PATIENCE} seconds. Check the address, "
-            "or start a cluster on this machine with --cluster local."
+            f"No Dask scheduler answered at {address} within {PATIENCE} seconds. "
+            "Check the address, or start a cluster on this machine with --cluster local."
         ) from None
     except (ValueError, OverflowError, RuntimeError, TypeError) as error:
         raise PrinaxError(

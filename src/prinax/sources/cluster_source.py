@@ -1,4 +1,4 @@
-"""Rows in parts that Dask runs: a task for each part, and a tree of tasks that merge the results."""
+"""Rows in parts that Dask runs: a task for each part, and a tree of tasks to merge the results."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -101,7 +101,7 @@ class ClusterSource(Source):
         for part, key in enumerate(keys):
             graph[name, part, 0] = partial(_Layout.rows_of, part=part), layout, key
         ends = [max(end - needs.overlap, 0) for end in accumulate(self.lengths, initial=0)]
-        heights = np.diff(ends).tolist() or [np.nan] * len(keys)
+        heights: Sequence[float] = np.diff(ends).tolist() if self.lengths else [np.nan] * len(keys)
         return dask.array.Array(graph, name, (tuple(heights), empty.shape[1:]), meta=empty)
 
     def stream(self, fn: Callable[[Block], Rows], needs: Needs = NO_NEEDS) -> Iterator[Rows]:
@@ -120,7 +120,7 @@ class ClusterSource(Source):
             progress.report(min((at + step) / len(keys), 1))
 
     def take_notes(self) -> list[Any]:
-        """What the reader has noted, since the last call, on the parts that `stream` has reached."""
+        """What the reader has noted, since the last call, on the parts that `stream` reached."""
         notes, self._notes = self._notes, []
         return notes
 
@@ -135,10 +135,10 @@ class ClusterSource(Source):
             end_of = partial(last_of, needs.overlap, None)
             before = self.before_each(graph, self._weights.keys, needs.overlap, end_of)
             inputs += [self._weights.keys, before]
-        starts = list(accumulate(self.lengths[:-1], initial=0)) if self.lengths else []
+        starts = accumulate(self.lengths[:-1], initial=0) if self.lengths else [None] * len(keys)
         tasks = [
             (partial(run_part, start), job, *own)
-            for start, *own in zip(starts or [None] * len(keys), *inputs, strict=True)
+            for start, *own in zip(starts, *inputs, strict=True)
         ]
         return graph, job, add_tasks(graph, "part", tasks)
 

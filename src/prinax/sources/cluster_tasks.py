@@ -1,7 +1,6 @@
-"""What a Dask worker does with one part of the rows. A task may run twice, so none changes its input."""
+"""What a Dask worker does with a part of the rows. Tasks may rerun, so none changes its input."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from copy import deepcopy
 from functools import reduce
 from numbers import Integral
@@ -11,9 +10,9 @@ import numpy as np
 
 from prinax.arrays import FLOAT64, Array
 from prinax.errors import PrinaxError
-from prinax.sources import threads
 from prinax.sources.base import NO_NEEDS, Needs, T
 from prinax.sources.block import Block
+from prinax.sources.cluster_threads import one_thread
 from prinax.sources.memory import ArraySource, MemorySource
 from prinax.sources.streams import Chunk, Stream
 from prinax.sources.weights import check_weights
@@ -56,7 +55,7 @@ class Job:
 
 
 class Outcome(NamedTuple):
-    """Of consecutive parts. Failures travel as values, so that the first in the data is reported."""
+    """Of consecutive parts. Failures travel as values, so the first in the data is reported."""
 
     lengths: list[int | None]  # None where a failure cut the reading short
     results: list[Any]  # one, or none where no row was left
@@ -113,7 +112,7 @@ def run_part(
         return job.fn(block)
 
     try:
-        with _one_thread():
+        with one_thread():
             if job.merge is None:
                 result = part._map(placed, job.needs)
             else:
@@ -136,7 +135,7 @@ def merge_outcomes(job: Job, outcomes: list[Outcome]) -> Outcome:
     if failure or not results:
         return Outcome(lengths, [], failure, [])
     # `merge` may change its first argument, or hand back its second to be changed next.
-    with _one_thread(), np.errstate(all="ignore"):
+    with one_thread(), np.errstate(all="ignore"):
         return Outcome(lengths, [reduce(job.merge, map(deepcopy, results))], None, [])
 
 
@@ -159,33 +158,3 @@ def last_of(count: int, earlier: Any, later: Any) -> Any:
             np.concat([earlier, later]) if isinstance(later, np.ndarray) else earlier.append(later)
         )
     return None if whole is None else whole[-count:].copy()
-
-
-class _SharedLimit:
-    users = 0
-    limit: Any = None
-
-
-@contextmanager
-def _one_thread() -> Iterator[None]:
-    """Dask runs a task on each core already, so neither prinax nor BLAS may add threads.
-
-    The BLAS limit is process-wide: the first task to start sets it, and the last to end lifts it.
-    """
-    # Whoever holds the lock for long has set the limit, and may be waiting for this very task.
-    if joined := threads._limit_lock.acquire(timeout=0.05):
-        try:
-            if not _SharedLimit.users:
-                _SharedLimit.limit = threads._blas().limit(limits=1)
-            _SharedLimit.users += 1
-        finally:
-            threads._limit_lock.release()
-    try:
-        with threads.using_threads(1):
-            yield
-    finally:
-        if joined:
-            with threads._limit_lock:
-                _SharedLimit.users -= 1
-                if not _SharedLimit.users:
-                    _SharedLimit.limit.restore_original_limits()
