@@ -17,9 +17,9 @@ def population(width):
     return axes.T @ axes + 0.5 * np.eye(width)
 
 
-def coverage(n, width, repeats, draw=lambda rows, random: rows, **options):
+def coverage(n, width, repeats, draw=lambda rows, random: rows, matrix=None, **options):
     """How often 90% intervals hold the true eigenvalues, and the true loadings."""
-    random, matrix = np.random.default_rng(1), population(width)
+    random, matrix = np.random.default_rng(1), population(width) if matrix is None else matrix
     root = np.linalg.cholesky(matrix).T
     if options.get("scale"):
         matrix = matrix / np.sqrt(np.outer(matrix.diagonal(), matrix.diagonal()))
@@ -43,6 +43,23 @@ def coverage(n, width, repeats, draw=lambda rows, random: rows, **options):
 )
 def test_intervals_cover_at_about_their_level(n, width, repeats, scale):
     assert_allclose(coverage(n, width, repeats, scale=scale), 0.9, atol=0.05)
+
+
+def test_the_bias_of_the_eigenvalues_of_a_wide_table_is_taken_out():
+    # Two factors barely stand out of 40 columns of noise, which inflates them by a third.
+    axes = np.random.default_rng(0).standard_normal((2, 40)) * [[0.4], [0.25]]
+    matrix = axes.T @ axes + np.eye(40)
+    assert coverage(60, 40, 60, matrix=matrix, scale="zscore")[0] == pytest.approx(0.9, abs=0.07)
+
+
+def test_components_that_resamples_lack_get_the_widest_intervals():
+    data = signal(20, 60)
+    with pytest.warns(prinax.Notice, match="too few distinct rows"):
+        found = prinax.bootstrap(data, n_resamples=50)
+    low, high = found.eigenvalue_interval.T
+    assert (high[:19] > 0).all()
+    assert (low == 0).any()
+    assert_allclose(found.loading_interval[:, high.argmax(), 1], data.std(axis=0, ddof=1))
 
 
 def test_a_time_series_needs_blocks():

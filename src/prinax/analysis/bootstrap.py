@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from prinax.analysis.intervals import Draws, aligned, interval_ends
 from prinax.analysis.labelled import Labelled, Result, Table, labelled
 from prinax.analysis.resampling import Sample, by_moments, by_refitting
 from prinax.arrays import FLOAT32, Array, Rows
@@ -76,10 +77,10 @@ def bootstrap(
     seed: int = 0,
     **options: Any,
 ) -> Intervals:
-    """Percentile intervals for the eigenvalues and loadings of `fit(data, n_components, ...)`.
+    """Intervals for the eigenvalues and loadings of `fit(data, n_components, ...)`.
 
     Each resample is centred, scaled and imputed anew, and its components are matched to the fit's
-    in order and sign.
+    in order and sign. The intervals are percentiles, corrected for the bias of the eigenvalues.
 
     Args:
         n_resamples: How many resamples to draw.
@@ -120,14 +121,8 @@ class Plan:
         require_memory(f"Keeping {count:,} components of each resample", size)
         sample = _sample(source, options, model, self.block_length)
         with ProgressBar("Resampling", options.progress):
-            values, loadings = _resample(sample, model.truncate(count), options, self)
-
-        tails = np.array([1 - self.level, 1 + self.level]) / 2
-        value_ends = np.zeros((model.n_components, 2))
-        value_ends[:count] = _quantiles(values, tails)
-        loading_ends = np.zeros((width, model.n_components, 2))
-        loading_ends[:, :count] = _quantiles(loadings, tails)
-        loading_ends *= np.sqrt(model.eigenvalues)[:, None]
+            draws = _resample(sample, model.truncate(count), options, self)
+        value_ends, loading_ends = interval_ends(draws, model, self.level)
         names = model.component_names
         return Intervals(
             model,
@@ -171,8 +166,7 @@ def _in_memory(source: Source, model: Model) -> tuple[Rows, Array | None]:
     return vstack(rows, "csr"), None if weights[0] is None else np.concat(weights)
 
 
-def _resample(sample: Sample, model: Model, options: Options, plan: Plan) -> tuple[Array, Array]:
-    """Eigenvalues (k × resamples), and loadings over the fit's √eigenvalue (d × k × resamples)."""
+def _resample(sample: Sample, model: Model, options: Options, plan: Plan) -> Draws:
     filling = options.missing != "drop" and model.gaps is not None and model.gaps.any()
     options = Options(
         scale=options.scale,
@@ -189,8 +183,8 @@ def _resample(sample: Sample, model: Model, options: Options, plan: Plan) -> tup
         return _resample_scores(sample, model, options, plan)
     together = width <= FEW_COLUMNS and not filling and options.scale != "minmax"
     batch = min(BATCH, -(-count // 2)) if together else 1
-    values = np.empty((model.n_components, count))
-    loadings = np.empty((width, model.n_components, count), FLOAT32)
+    shape = model.n_components, count
+    draws = Draws(np.empty(shape), np.empty(shape, bool), np.empty((width, *shape), FLOAT32))
 
     def run(start: int) -> None:
         random = np.random.default_rng([plan.seed, start])
@@ -199,22 +193,19 @@ def _resample(sample: Sample, model: Model, options: Options, plan: Plan) -> tup
             if together
             else [by_refitting(sample, model, options, random)]
         )
-        for some in found:
-            own, components = _aligned(*some, model.components)
-            components *= np.sqrt(own / model.eigenvalues)[:, :, None]
-            places = slice(start, start := start + len(own))
-            values[:, places], loadings[:, :, places] = own.T, components.T
+        for values, components in found:
+            places = slice(start, start := start + len(values))
+            for whole, part in zip(draws, aligned(values, components, model), strict=True):
+                whole[..., places] = part
 
     with own_threads() as workers:
         # Imputing a small table is mostly Python, and threads would only get in each other's way.
         alone = not together and n_rows * width < 20_000
         fold(range(0, count, batch), run, lambda *_: None, 1 if alone else workers)
-    return values, loadings
+    return draws
 
 
-def _resample_scores(
-    sample: Sample, model: Model, options: Options, plan: Plan
-) -> tuple[Array, Array]:
+def _resample_scores(sample: Sample, model: Model, options: Options, plan: Plan) -> Draws:
     """Unscaled resamples stay in the span of the rows, which has n dimensions and not d."""
     span = fit(sample.rows, center=model.center)
     scores = span.transform(sample.rows).astype(float)
@@ -224,28 +215,6 @@ def _resample_scores(
         mean=scores.mean(axis=0),
         std=scores.std(axis=0),
     )
-    values, loadings = _resample(sample._replace(rows=scores), small, options, plan)
-    expanded = span.components.T.astype(FLOAT32) @ loadings.reshape(len(loadings), -1)
-    return values, expanded.reshape(-1, *loadings.shape[1:])
-
-
-def _aligned(values: Array, components: Array, reference: Array) -> tuple[Array, Array]:
-    """For each resample, the components that match the reference's best, pointing their way."""
-    cosines = reference @ components.mT
-    order = np.abs(cosines).argmax(axis=2)
-    for resample in np.flatnonzero((np.diff(np.sort(order)) == 0).any(axis=1)):
-        from scipy.optimize import linear_sum_assignment
-
-        order[resample] = linear_sum_assignment(cosines[resample] ** 2, maximize=True)[1]
-    signs = np.copysign(1, np.take_along_axis(cosines, order[:, :, None], axis=2))
-    resamples = np.arange(len(order))[:, None]
-    return values[resamples, order], components[resamples, order] * signs
-
-
-def _quantiles(draws: Array, shares: Array) -> Array:
-    """Along the last axis, which is sorted in place."""
-    draws.sort()
-    places = np.clip(shares * (draws.shape[-1] + 1) - 1, 0, draws.shape[-1] - 1)
-    below, above = draws[..., np.floor(places).astype(int)], draws[..., np.ceil(places).astype(int)]
-    between: Array = below + (above - below) * (places % 1)
-    return between
+    draws = _resample(sample._replace(rows=scores), small, options, plan)
+    expanded = np.tensordot(span.components.T.astype(FLOAT32), draws.loadings, 1)
+    return draws._replace(loadings=expanded)

@@ -122,9 +122,8 @@ def place(model: Model, given: Source, weights: Any, device: str | None) -> Plac
             block = block if gaps is None else filler.fill(block)
         moved = block.shifted(shift)
         result = moved.scores(matrix, offset)
-        result[:, count] += moved.with_cells(moved.cells**2).scores(inverse_squares, np.zeros(1))[
-            :, 0
-        ]
+        squared = moved.with_cells(moved.cells**2)
+        result[:, count] += squared.scores(inverse_squares, np.zeros(1))[:, 0]
         if not xp.all(xp.isfinite(result[:, count])):
             block.require_finite()
         if gaps is not None:
@@ -140,13 +139,13 @@ def place(model: Model, given: Source, weights: Any, device: str | None) -> Plac
         scores,
         squares,
         found[:, -1],
-        weights is not None or getattr(model, "weights", False) is not True,
+        weights is not None or model.weights is not True,
         len(found) + model.recipe.history,
         model.recipe.history > 0 and given.newest_first,
         given.row_names(),
     )
-    if weights is None and isinstance(getattr(model, "weights", False), str):
-        weights = getattr(model, "weights", False)
+    if weights is None and isinstance(model.weights, str):
+        weights = model.weights
     if weights is not None:
         vector = given.column(weights) if isinstance(weights, str) else weights
         placement.weights = (

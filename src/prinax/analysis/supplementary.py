@@ -77,7 +77,7 @@ def place_supplementary(
     weights, model = placement.row_weights(), placement.model
     if not weights.any():
         raise PrinaxError("No row counts: each has a gap or a weight of 0.")
-    if model.effective_samples != model.n_samples or getattr(model, "weights", False):
+    if model.weights:
         # Both kinds of weight then count as so many repeated rows.
         weights = weights * (model.effective_samples / weights.sum())
     filled = model.open(given, device)
@@ -171,7 +171,7 @@ def _variable(name: str, values: Array, placement: Placement, weights: Array) ->
         values, scores, weights = values[known], scores[known], weights[known]
     if len(values) < 2 or weights.sum() <= 1.001:
         raise PrinaxError(f"The supplementary column {name!r} has fewer than two values.")
-    scaling = Scaling(model.scaling, getattr(model, "feature_range", (0, 1)), model.center)
+    scaling = Scaling(model.scaling, model.feature_range, model.center)
     moments = measure(with_weights(ArraySource(values), weights), scaling, square=False)
     column = summarize(moments, scaling)[0]
 
