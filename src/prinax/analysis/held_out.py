@@ -9,8 +9,8 @@ from itertools import pairwise
 import numpy as np
 
 from prinax.analysis.distances import Gauge
+from prinax.analysis.limits import Sample
 from prinax.analysis.residuals import (
-    Sample,
     is_complete,
     live_components,
     measured,

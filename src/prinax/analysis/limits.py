@@ -2,7 +2,7 @@
 
 import math
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import special
@@ -10,7 +10,9 @@ from scipy import special
 from prinax.arrays import Array
 from prinax.errors import PrinaxError
 
-TAIL_ROWS = 10  # a quantile with fewer rows beyond it is too noisy to use as it is
+TAIL_ROWS = 15  # a quantile with fewer rows beyond it is too noisy to use as it is
+FARTHEST = 0.2  # the share of those rows whose distance is not believed
+LEVERAGES = 256  # quantiles that stand for the leverages of all rows
 GROSS = 4.0  # robust standard deviations, beyond which a row has no say in a limit
 
 
@@ -29,6 +31,18 @@ class PowerSums(NamedTuple):
     total: float
     squares: float
     cubes: float
+
+
+class Sample(NamedTuple):
+    """The rows that a limit is set on."""
+
+    t2: Array
+    q: Array
+    weights: Array
+
+    @classmethod
+    def joined(cls, pieces: "list[Sample]") -> Self:
+        return cls._make(np.concat(column) for column in zip(*pieces, strict=True))
 
 
 def checked_alpha(alpha: Any) -> float:
@@ -69,50 +83,75 @@ def q_from_eigenvalues(sums: PowerSums, alpha: float) -> float:
     return total * math.exp(math.log1p(h0 * step) / h0)
 
 
-def q_from_fitted_rows(q: Array, t2: Array, weights: Array, n: float, alpha: float) -> float:
-    """A limit from the fitted rows' own Q, whose cube root is nearly normal (Wilson-Hilferty).
+def q_from_fitted_rows(
+    sample: Sample, sums: PowerSums | None, n: float, count: int, alpha: float
+) -> float:
+    """For where Jackson and Mudholkar's limit fails: few rows, filled gaps, or Q near rounding.
 
-    A row draws the components towards itself, which shrinks its Q by 1 − leverage.
+    A row draws the components towards itself, which shrinks its Q by 1 − leverage. Without that,
+    Q has the spread that the rows show, or the longer tail that the eigenvalues foretell.
     """
     from scipy.optimize import brentq
 
-    shrink = np.cbrt(np.maximum(1 - 1 / n - t2 / (n - 1), 1e-9))
-    roots = np.cbrt(q) / shrink
+    t2, q, weights = sample
+    shrink = np.maximum(1 - 1 / n - t2 / (n - 1), 1e-9)
+    # The cube root of a sum of squares is nearly normal (Wilson and Hilferty).
+    roots = np.cbrt(q / shrink)
     distances = np.abs(roots - _quantile(roots, weights, 0.5))
     typical = distances <= (GROSS * 1.4826 * _quantile(distances, weights, 0.5) or np.inf)
-    mean, spread = _mean_and_spread(roots[typical], weights[typical], n)
-    if spread <= 1e-9 * mean:
+    mean = float(np.average(roots[typical], weights=weights[typical]))
+    variance = np.average((roots[typical] - mean) ** 2, weights=weights[typical]) * n / (n - 1)
+    if (spread := math.sqrt(variance)) <= 1e-9 * mean:
         return float(q[typical].max()) * (1 + 1e-6)
+    shrinks = np.cbrt(_quantile(shrink, weights, (np.arange(LEVERAGES) + 0.5) / LEVERAGES))
 
     def excess(root: float) -> float:
-        chances = special.ndtr((mean - root / shrink) / spread)
-        return float(np.average(chances, weights=weights)) - alpha
+        chances = special.ndtr((mean - root / shrinks) / spread)
+        if sums is not None:
+            shares = (root / shrinks) ** 3 / ((n - 1) * sums.total)
+            chances = np.maximum(chances, _share_exceeds(shares, sums, n - count - 1))
+        return float(chances.mean()) - alpha
 
-    return float(brentq(excess, 0, mean + 8 * spread, xtol=1e-14 * mean) ** 3)
+    high = mean + 8 * spread
+    while excess(high) > 0:
+        high *= 2
+    return float(brentq(excess, 0, high, xtol=1e-14 * mean) ** 3)
+
+
+def _share_exceeds(shares: Array, sums: PowerSums, m: float) -> Array:
+    """The chance that a Gaussian row holds over such shares of the residual sum of squares.
+
+    Given the m discarded eigenvalues, its share is Σ λu²/θ₁ for a random unit vector u. The χ²
+    with the same three moments stands in for that.
+    """
+    second = max(sums.squares - 1 / m, 1e-30)
+    third = sums.cubes - 3 * sums.squares / m + 2 / m**2
+    variance = 2 * second / (m * (m + 2))
+    skew = 8 * third / (m * (m + 2) * (m + 4)) / variance**1.5
+    freedom = 8 / min(max(skew, 0.01), 8**0.5) ** 2
+    squares = freedom + (shares - 1 / m) * math.sqrt(2 * freedom / variance)
+    return np.asarray(special.chdtrc(freedom, np.maximum(squares, 0)))
 
 
 def from_new_rows(values: Array, weights: Array, alpha: float) -> float:
     """The quantile of a statistic over rows that its model never saw.
 
-    Beyond where the rows can tell, it goes on along the curve of a normal cube root.
+    Beyond where the rows can tell, the tail is taken for exponential, as that of a sum of squares
+    is. Its length is measured without the farthest rows, so that a stray one cannot set it.
     """
     n = float(weights.sum() ** 2 / (weights @ weights))
     reach = max(alpha, min(TAIL_ROWS / n, 0.5))
-    roots = np.cbrt(values)
     # A new row is as likely to fall in any of the n + 1 gaps between the sorted values.
-    limit = _quantile(roots, weights, min((1 - reach) * (n + 1) / n, 1 - 1e-12))
+    shares = np.minimum((1 - reach * np.array([1, FARTHEST])) * (n + 1) / n, 1 - 1e-12)
+    limit, far = _quantile(values, weights, shares).tolist()
     if reach > alpha:
-        spread = _mean_and_spread(roots, weights, n)[1] * math.sqrt(1 + 1 / n)
-        limit += spread * float(special.stdtrit(n - 1, reach) - special.stdtrit(n - 1, alpha))
+        excess = n * float(np.average(np.clip(values, limit, far) - limit, weights=weights))
+        # The predictive quantile, which allows for a length measured on so few rows.
+        limit += excess * ((reach / alpha) ** (1 / ((1 - FARTHEST) * reach * (n + 1))) - 1)
     # The margin keeps rounding from deciding, where many rows share the value at the limit.
-    return limit**3 * (1 + 1e-9)
+    return float(limit) * (1 + 1e-9)
 
 
-def _quantile(values: Array, weights: Array, share: float) -> float:
+def _quantile(values: Array, weights: Array, shares: Array | float) -> Array:
     # The nudge settles a share that falls exactly between two rows, whatever the rounding.
-    return float(np.quantile(values, share + 1e-13, weights=weights, method="inverted_cdf"))
-
-
-def _mean_and_spread(values: Array, weights: Array, n: float) -> tuple[float, float]:
-    mean = float(np.average(values, weights=weights))
-    return mean, math.sqrt(np.average((values - mean) ** 2, weights=weights) * n / (n - 1))
+    return np.asarray(np.quantile(values, shares + 1e-13, weights=weights, method="inverted_cdf"))

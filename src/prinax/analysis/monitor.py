@@ -12,9 +12,9 @@ import numpy as np
 from prinax.analysis.distances import Gauge, Verdicts
 from prinax.analysis.held_out import cross_validated, on_separate_rows
 from prinax.analysis.labelled import Result, Table
-from prinax.analysis.limits import Limits, checked_alpha, from_new_rows
+from prinax.analysis.limits import Limits, Sample, checked_alpha, from_new_rows
 from prinax.analysis.outliers import textbook_limits
-from prinax.analysis.residuals import Sample, live_components, rounding_in_q
+from prinax.analysis.residuals import live_components, rounding_in_q
 from prinax.analysis.screening import Screening, limits_in_words
 from prinax.arrays import DType
 from prinax.errors import PrinaxError, listing

@@ -6,16 +6,18 @@ from prinax.analysis.limits import (
     Limits,
     checked_alpha,
     q_from_eigenvalues,
+    q_from_fitted_rows,
     t2_of_fitted_rows,
     t2_of_new_rows,
 )
 from prinax.analysis.residuals import (
+    filled_share,
     fitted_rows,
     is_resolved,
     live_components,
     power_sums,
-    q_limit_by_rows,
     rounding_in_q,
+    sample_of,
 )
 from prinax.analysis.screening import Screening
 from prinax.fitting.fitter import fit_source
@@ -28,6 +30,8 @@ from prinax.sources import Source, as_source
 # Sampling alone spreads the eigenvalues, and so adds θ₁²/n to θ₂. Over this share of θ₂, as when
 # the rows are not many more than the columns, a limit from the eigenvalues flags far too little.
 SAMPLING_SHARE = 0.2
+# Filled cells change their rows' Q. Over this share of them, the eigenvalues mislead too.
+FILLED_SHARE = 0.002
 
 
 def outliers(
@@ -71,9 +75,13 @@ def textbook_limits(
         return Limits(t2_limit, 0.0, alpha)
     rows = fitted_rows(model, prepare(given, options).source)
     sums = power_sums(model, rows) if is_resolved(model, given.dtype) else None
-    # The fitted rows' own Q says nothing of new rows, so those get the formula in any case.
-    if sums is not None and (new_rows or sums.squares * (n - count - 1) * SAMPLING_SHARE > 1):
+    filled = filled_share(model)
+    if sums and new_rows:
+        # An imputed cell adds nothing to the eigenvalues, and in a new row it may be there.
+        shown = max(1 - filled, 0.5) if model.missing == "impute" else 1
+        q_limit = q_from_eigenvalues(sums, alpha) / shown
+    elif sums and filled < FILLED_SHARE and sums.squares * (n - count - 1) * SAMPLING_SHARE > 1:
         q_limit = q_from_eigenvalues(sums, alpha)
     else:
-        q_limit = q_limit_by_rows(model, rows, alpha)
+        q_limit = q_from_fitted_rows(sample_of(model, rows), sums, n, count, alpha)
     return Limits(t2_limit, max(q_limit, rounding_in_q(model, given.dtype)), alpha)

@@ -3,12 +3,11 @@
 from collections.abc import Callable
 from functools import partial
 from operator import iadd
-from typing import NamedTuple, Self
 
 import numpy as np
 
 from prinax.analysis.distances import Gauge
-from prinax.analysis.limits import PowerSums, q_from_fitted_rows
+from prinax.analysis.limits import PowerSums, Sample
 from prinax.arrays import EPSILON, FLOAT32, FLOAT64, Array, DType
 from prinax.errors import PrinaxError
 from prinax.model import Model
@@ -54,6 +53,13 @@ def is_complete(model: Model, rows: Source) -> bool:
     return rows.n_rows == model.n_samples and model.gaps is not None and not model.gaps.any()
 
 
+def filled_share(model: Model) -> float:
+    """Each cell that the fit filled takes a degree of freedom from Q: what share of them all?"""
+    if model.gaps is None or model.missing == "drop":
+        return 0.0
+    return float(model.gaps.sum()) / model.n_samples / (model.n_features - live_components(model))
+
+
 def rounding_in_q(model: Model, dtype: DType) -> float:
     """The most that rounding gives a row that lies within the components: no limit is under it."""
     if np.count_nonzero(~model.null) == model.n_features:
@@ -87,14 +93,6 @@ def power_sums(model: Model, rows: Source) -> PowerSums:
     return PowerSums(total, *_estimated_powers(times, model.n_features))
 
 
-def q_limit_by_rows(model: Model, rows: Source, alpha: float) -> float:
-    """For where the discarded eigenvalues cannot tell: from the Q of the fitted rows."""
-    t2, q, weights = Sample.joined(
-        sampled(rows, partial(measured, Gauge.of(model)), model.n_samples)
-    )
-    return q_from_fitted_rows(q, t2, weights, model.effective_samples, alpha)
-
-
 def _without(vectors: Array, basis: Array) -> Array:
     rest: Array = vectors - (vectors @ basis.T) @ basis
     return rest
@@ -119,16 +117,6 @@ def _estimated_powers(times: Callable[[Array], Array], size: int) -> tuple[float
     return float(measured[1]), float(measured[2])
 
 
-class Sample(NamedTuple):
-    t2: Array
-    q: Array
-    weights: Array
-
-    @classmethod
-    def joined(cls, pieces: "list[Sample]") -> Self:
-        return cls._make(np.concat(column) for column in zip(*pieces, strict=True))
-
-
 def sampled(source: Source, measure: Callable[[Block], list[T]], n_rows: int | None) -> list[T]:
     """What `measure` gives for each block. Of very many rows, only an even share has weight."""
     share = MOST_SAMPLED / max(n_rows or 1, 1)
@@ -139,6 +127,10 @@ def sampled(source: Source, measure: Callable[[Block], list[T]], n_rows: int | N
         return measure(block.weighted(chosen * weights_of(block)))
 
     return source.reduce(measure if share >= 1 else thinned, iadd)
+
+
+def sample_of(model: Model, rows: Source) -> Sample:
+    return Sample.joined(sampled(rows, partial(measured, Gauge.of(model)), model.n_samples))
 
 
 def measured(gauge: Gauge, block: Block) -> list[Sample]:
