@@ -9,15 +9,14 @@ from matplotlib.patches import Circle, FancyArrowPatch
 
 from prinax.analysis.describe import describe_variables
 from prinax.arrays import Array
-from prinax.errors import PrinaxError
 from prinax.model import Model
 from prinax.views import style
 from prinax.views.labels import Labels
 from prinax.views.sampling import largest
-from prinax.views.spectra import wavelengths
 from prinax.views.style import BLUE, GREY, INK, MANY_MARKS, PALE, Component
 
 SAME_AXIS = 0.9  # the least |cosine| of two components that are called the same
+STUBBY = 0.2  # of the longest arrow; a shorter one is not worth a name
 
 
 def correlation_circle(
@@ -29,12 +28,12 @@ def correlation_circle(
 ) -> Axes:
     """Each variable's correlations with two components. Near the circle, the two explain it.
 
-    The `most` best explained variables are arrows, and the others dots.
+    Up to `most` well explained variables are arrows, and the others dots.
     """
     model, ax = style.as_model(model), style.axes(ax, (5.8, 5.6))
     plane = style.chosen(model, components, 2)
     tips = describe_variables(model.truncate(max(plane) + 1)).correlation[:, plane]
-    picked, cut = longest(model, tips, most)
+    picked, cut = longest(tips, most)
     labels = _frame(ax, model, plane, 1.0)
     if len(plane) == 2:
         ax.add_patch(Circle((0, 0), 1, fill=False, color=GREY, linewidth=0.8))
@@ -75,7 +74,7 @@ def compare(
         others = np.array([rows.get(name, np.zeros(len(plane))) for name in first.feature_names])
     else:
         others = second.components[plane].T
-    picked, cut = longest(first, weights, most)
+    picked, cut = longest(weights, most)
     reach = max(np.abs(weights[picked]).max(), np.abs(others[picked]).max())
     panels = style.two_panels(ax, stacked=False)
     for panel, model, tips in zip(panels, (first, second), (weights, others), strict=True):
@@ -96,18 +95,18 @@ def _verdict(index: int, cosine: float) -> str:
     return f"PC{index + 1}: {what} (cosine {cosine:z.2f})".replace("-", "−")
 
 
-def longest(model: Model, tips: Array, most: int) -> tuple[Array, str]:
+def longest(tips: Array, most: int) -> tuple[Array, str]:
     """The variables to draw as arrows, the longest first, and words for what that leaves out."""
-    if most < 1:
-        raise PrinaxError(f"most={most!r} must be 1 or more.")
     lengths, count = np.linalg.norm(tips, axis=1), len(tips)
-    if count <= most:
+    if count <= style.checked_most(most):
         picked, cut = np.arange(count), ""
-    elif wavelengths(model) is not None:
-        # Neighbours in a spectrum point the same way, so its longest arrows would be one bundle.
-        stretches = np.array_split(np.arange(count), min(most, 10))
-        picked = np.array([stretch[lengths[stretch].argmax()] for stretch in stretches])
-        cut = f", for {len(picked)} of {count:,} variables spread along the spectrum"
+    elif count > 3 * most and tips.shape[1] == 2:
+        # The longest of very many would be one bundle, so each direction names its own.
+        sectors = np.rint(np.arctan2(tips[:, 1], tips[:, 0]) * most / (2 * np.pi)) % most
+        order = np.argsort(-lengths, kind="stable")
+        picked = order[np.unique(sectors[order], return_index=True)[1]]
+        picked = picked[lengths[picked] >= STUBBY * lengths.max()]
+        cut = f", for {len(picked)} of {count:,} variables, the longest in each direction"
     else:
         picked = np.flatnonzero(largest(lengths, most))
         cut = f", for the {most} longest of {count:,} variables"

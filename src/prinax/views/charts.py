@@ -18,7 +18,7 @@ from prinax.views.labels import Labels
 from prinax.views.marks import FULL_SIZE, date_ticks, mark_size
 from prinax.views.rows import identifying, row_name
 from prinax.views.sampling import SIZE, Sample, in_tail, largest, lots
-from prinax.views.style import BLUE, GREY, INK, MANY_MARKS, RED
+from prinax.views.style import BLUE, GREY, INK, MANY_MARKS, PALE, RED
 
 T2_LABEL, Q_LABEL = "T²: distance within the components", "Q: distance off the components"
 STRETCHES = 1_000  # of a long chart: about one for each pixel
@@ -107,6 +107,9 @@ def draw_control_chart(screened: Screened, ax: Axes | Sequence[Axes] | None) -> 
     verdicts, limits, times = screened.verdicts, screened.limits, _times(screened)
     order = np.argsort(times, kind="stable")
     times, dated = times[order], times.dtype.kind == "M"
+    crowded = len(times) > 20 * STRETCHES
+    random = np.flatnonzero(largest(-lots(screened.places[order]), SIZE))
+    typical = np.array_split(random, STRETCHES // 2)
     for panel, title, values, limit in (
         (upper, "T² (within)", verdicts.t2[order], limits.t2),
         (lower, "Q (off the components)", verdicts.q[order], limits.q),
@@ -120,9 +123,13 @@ def draw_control_chart(screened: Screened, ax: Axes | Sequence[Axes] | None) -> 
             peaks = np.array([rows[values[rows].argmax()] for rows in stretches])
             lows = np.array([rows[values[rows].argmin()] for rows in stretches])
             path = np.sort(np.concat([lows, peaks]))
-            panel.plot(times[path], values[path], color=BLUE, linewidth=0.5)
+            panel.plot(times[path], values[path], color=PALE if crowded else BLUE, linewidth=0.5)
+        if crowded:  # The ranges fill the panel, and would hide a shift of the ordinary rows.
+            middles = [rows[len(rows) // 2] for rows in typical]
+            medians = [np.median(values[rows]) for rows in typical]
+            panel.plot(times[middles], medians, color=BLUE, linewidth=1, zorder=2.5)
         over = peaks[values[peaks] > limit]
-        size = 4 if len(over) < 100 else 2
+        size = 7 if len(over) < 30 else 4 if len(over) < 200 else 2
         panel.plot(times[over], values[over], "^", color=RED, markersize=size, markeredgewidth=0)
         _limit(panel, "y", values, limit)
         panel.set_ylabel(title)
@@ -135,7 +142,8 @@ def draw_control_chart(screened: Screened, ax: Axes | Sequence[Axes] | None) -> 
     else:
         lower.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
         lower.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
-    style.note(upper, *screened.notes(len(times)))
+    key = "Grey: the range of the rows; blue: their median" * crowded
+    style.note(upper, *screened.notes(len(times)), key)
     return upper, lower
 
 

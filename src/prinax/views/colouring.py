@@ -11,8 +11,8 @@ from prinax.errors import PrinaxError
 from prinax.views.rows import Picked, identifying
 from prinax.views.style import PALE, PALETTE
 
-MOST_CATEGORIES = 16
-FEW_CODES = 8  # so few different whole numbers are codes, not amounts
+MOST_CATEGORIES = len(PALETTE)
+COMMONEST = 7  # of more categories, so many keep a colour of their own
 ISO_DATE = re.compile(r"\d{4}-\d\d(-\d\d([T ]\d\d:\d\d(:[\d.]+)?)?)?")
 MARKERS = ("o", "s", "^", "D", "v", "P", "X")
 
@@ -71,7 +71,9 @@ def classify(title: str, cells: Array) -> Colouring:
     if amounts is None:
         return _grouped(title, np.array([_text(cell) for cell in cells.tolist()], object))
     known = np.unique(amounts[~np.isnan(amounts)])
-    if len(known) > FEW_CODES or (amounts.dtype.kind == "f" and (known % 1).any()):
+    # A few whole numbers that repeat, such as the digits 0 to 9, are codes and not amounts.
+    few = len(known) <= min(MOST_CATEGORIES, max(3, len(cells) // 2))
+    if not few or (amounts.dtype.kind == "f" and (known % 1).any()):
         return Colouring(title, amounts)
     return _grouped(title, np.array([_text(cell) for cell in cells], object), amounts)
 
@@ -109,13 +111,11 @@ def _grouped(title: str, texts: Array, amounts: Array | None = None) -> Colourin
     named = np.flatnonzero(names != "")
     own = named
     if lumped := len(named) > MOST_CATEGORIES:
-        own = np.sort(named[np.argsort(-counts[named], kind="stable")[: len(PALETTE) - 1]])
+        own = np.sort(named[np.argsort(-counts[named], kind="stable")[:COMMONEST]])
     if amounts is not None:
         own = own[np.argsort(amounts[firsts[own]])]
-    # Seven shapes against eight colours, so that no two groups share both.
     groups = [
-        Group(names[code], PALETTE[at % len(PALETTE)], MARKERS[at % len(MARKERS)])
-        for at, code in enumerate(own)
+        Group(names[code], PALETTE[at], MARKERS[at % len(MARKERS)]) for at, code in enumerate(own)
     ]
     index = np.full(len(names), len(groups))
     index[own] = np.arange(len(own))

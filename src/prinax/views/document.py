@@ -1,5 +1,6 @@
 """Steps made of sentences, formulas and tables, for a terminal and for a notebook."""
 
+import math
 import shutil
 import textwrap
 from collections.abc import Sequence
@@ -16,7 +17,12 @@ from prinax.views.words import distinct, short
 
 
 class Formula(NamedTuple):
+    """A line of arithmetic, which holds no text from the data."""
+
     text: str
+
+    def __str__(self) -> str:
+        return self.text.replace("-", "−")
 
 
 Part = str | Table | Formula
@@ -54,10 +60,10 @@ def figures(values: Array, sizes: Array | float | None = None) -> list[list[str]
 
 
 def _pattern(size: float) -> str:
-    if size and not 0.01 <= size < 1e12:
+    if size and not 1e-4 <= size < 1e12:
         return "z.3e"
-    whole_digits = len(str(int(size * (1 + 1e-9))))
-    return f"z.{max(0, 5 - whole_digits) + (0 < size < 0.1)}f"
+    power = math.floor(math.log10(size * (1 + 1e-9) or 1))
+    return f"z.{max(0, 4 - power - (power < 0))}f"
 
 
 def as_text(steps: Sequence[Step]) -> str:
@@ -70,7 +76,7 @@ def as_text(steps: Sequence[Step]) -> str:
                 pieces = _within(part, width - 4)
                 paragraphs += [textwrap.indent(piece.as_text(), " " * 4) for piece in pieces]
             elif isinstance(part, Formula):
-                paragraphs.append(f"    {printable(part.text)}")
+                paragraphs.append(textwrap.indent(textwrap.fill(str(part), width - 4), " " * 4))
             else:
                 paragraphs.append(textwrap.fill(printable(part), width, break_on_hyphens=False))
     return "\n\n".join(paragraphs)
@@ -89,7 +95,7 @@ def _within(table: Table, width: int) -> list[Table]:
 def as_html(steps: Sequence[Step]) -> str:
     def html(part: Part) -> str:
         if isinstance(part, Formula):
-            return f"<pre>{escape(printable(part.text))}</pre>"
+            return f"<pre>{escape(str(part))}</pre>"
         return f"<p>{escape(printable(part))}</p>" if isinstance(part, str) else part.as_html()
 
     body = "".join(f"<h4>{step.title}</h4>{''.join(map(html, step.parts))}" for step in steps)

@@ -12,12 +12,13 @@ from prinax.fitting import Options, fit_source
 from prinax.fitting.options import AtLeast, Components
 from prinax.model import Model
 from prinax.model.summary import remarks
+from prinax.solvers.columns import Scaling
 from prinax.solvers.signs import WITHIN, deciding_variables, rule_signs
 from prinax.sources import Source, as_source
 from prinax.views import document
 from prinax.views.document import Formula, Part, Step, corner, figures
-from prinax.views.matrix import covariance_among
-from prinax.views.rows import first_rows
+from prinax.views.fitted import Fitted
+from prinax.views.rows import Picked, first_rows
 from prinax.views.setting import opening, scaling_formula
 from prinax.views.words import (
     USUAL_SHARE,
@@ -57,7 +58,7 @@ def explain_source(source: Source, options: Options, command: bool = False) -> E
     model, solution = fit_source(source, options)
     work = _Work(source, options, model, solution.basis)
     steps = [
-        ("The table", [*opening(model, options, command), work.table(work.rows)]),
+        ("The table", [*opening(model, options, command), *work.given()]),
         ("The mean of each variable", work.means()),
         ("Centre and scale", work.scaled()),
         ("The covariance matrix", work.covariance()),
@@ -85,12 +86,16 @@ class _Work:
         self.options, self.model = options, model
         self.width = _shown(model.n_features)
         self.names = model.feature_names[: self.width]
-        self.rows, picked = first_rows(model, source, _shown(model.n_samples))
+        fitted = Fitted(model, source, options.weights)
+        head = first_rows(model, fitted.numbers, _shown(model.n_samples))
+        self.rows, picked = head.values, Picked(source, head.places)
+        self.weights = head.weights / fitted.weight_factor
         self.row_names = [picked.name(index) for index in range(len(self.rows))]
         self.z = (self.rows - model.offset) / model.scale
-        scaling = {name: getattr(options, name) for name in ("scale", "feature_range", "center")}
-        shown = np.arange(self.width)
-        self.matrix = covariance_among(model, source, shown, options.weights, **scaling)
+        # Under a large offset, the decimals must suit the spread and not the size.
+        spreads = np.where(model.std > 0, model.std, np.abs(model.mean))[: self.width]
+        self.sizes = np.minimum(np.abs(model.mean[: self.width]) + spreads, 10 * spreads)
+        self.matrix = fitted.covariance(np.arange(self.width), Scaling(*options.scaling[:3]))
         rest = model.discarded
         self.values = model.eigenvalues if rest is None else np.concat([model.eigenvalues, rest])
         self.shares = self.values / (model.total_variance or 1)
@@ -108,6 +113,12 @@ class _Work:
         shape = self.model.n_samples, self.model.n_features
         return corner(figures(rows[:, : self.width], sizes), self.row_names, self.names, shape)
 
+    def given(self) -> Iterator[Part]:
+        yield self.table(self.rows, self.sizes)
+        if self.model.weights:
+            more = ", …" * (len(self.rows) < self.model.n_samples)
+            yield Formula(f"w = {', '.join(map(number, self.weights))}{more}")
+
     def means(self) -> Iterator[Part]:
         model, weighted = self.model, self.options.weights is not None
         yield (
@@ -119,19 +130,18 @@ class _Work:
         if model.scaling in ("minmax", "pareto"):
             lines["divisor"] = model.scale
         values = np.array(list(lines.values()))[:, : self.width]
-        cells = [figures(line[None])[0] for line in values]
-        yield corner(cells, list(lines), self.names, (0, model.n_features))
+        yield corner(figures(values, self.sizes), list(lines), self.names, (0, model.n_features))
 
     def scaled(self) -> Iterator[Part]:
         model = self.model
         sentence, formula = scaling_formula(model)
         yield sentence
-        x, offset, scale = (
-            number(v, 6) for v in (self.rows[0, 0], model.offset[0], model.scale[0])
-        )
-        worked = (
-            f"({x} − {_factor(offset)}) / {scale}" if model.scaling else f"{x} − {_factor(offset)}"
-        )
+        x, offset = (number(value, 6) for value in (self.rows[0, 0], model.offset[0]))
+        if abs(model.offset[0]) > 100 * self.sizes[0]:
+            x, offset = figures(np.array([[self.rows[0, 0], model.offset[0]]]), self.sizes[0])[0]
+        worked = f"{x} − {_factor(offset)}"
+        if model.scaling:
+            worked = f"({worked}) / {number(model.scale[0], 6)}"
         yield Formula(f"{formula}, such as {worked} = {number(self.z[0, 0], 5)}")
         yield self.table(self.z)
 
@@ -275,10 +285,9 @@ class _Work:
             "the weights, and undo the scaling and centring. The table of step 1 becomes:"
         )
         rebuilt = (self.z @ model.components.T) @ model.components * model.scale + model.offset
-        sizes = np.abs(self.rows[:, : self.width]).max(axis=0)
-        yield self.table(rebuilt, sizes)
+        yield self.table(rebuilt, self.sizes)
         yield "The original minus this is what is lost:"
-        yield self.table(self.rows - rebuilt, sizes)
+        yield self.table(self.rows - rebuilt, self.sizes)
         lost = model.residual_variance
         yield (
             f"Over all rows, the lost part of Z has the variance {number(lost, 5)}. That is the "

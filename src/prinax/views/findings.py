@@ -7,21 +7,20 @@ from typing import NamedTuple
 import numpy as np
 
 from prinax.analysis.counting import how_many
-from prinax.analysis.residuals import fitted_rows
 from prinax.analysis.select import select_features
 from prinax.arrays import Array
 from prinax.errors import PrinaxError
-from prinax.fitting.preparing import prepare
 from prinax.model import Model
 from prinax.model.summary import heaviest, remarks
 from prinax.views.colouring import Colouring
-from prinax.views.matrix import as_fitted
 from prinax.views.overview import Overview
 from prinax.views.spectra import wavelengths
 from prinax.views.unusual import unusual_rows
 from prinax.views.words import (
     USUAL_SHARE,
+    Point,
     column,
+    counted,
     fewest_passing,
     in_prose,
     percent,
@@ -37,27 +36,45 @@ MOST_WORK = 5e10  # multiplications for the fit of all components, which choosin
 class Finding(NamedTuple):
     title: str
     text: str
-    points: tuple[str, ...] = ()
+    points: tuple[Point, ...] = ()
 
 
 def findings(overview: Overview) -> list[Finding]:
     model, described = overview.model, overview.components[:DESCRIBED]
-    reading = (
-        "Each row has a score on each component. In a contrast, it is high where the columns named "
-        "first are high and the others low. Which end counts as high is only a convention."
-    )
+    reading = "Each row has a score on each component. Which end is high is only a convention."
     if len(described) < np.count_nonzero(~model.null):
         reading += f" These are the first {len(described)}:"
-    meanings = tuple(" ".join(_meaning(overview, index)) for index in described)
+    meanings = tuple(
+        Point(
+            f"PC{index + 1} ({percent(model.explained_variance_ratio[index])})",
+            " ".join(_meaning(overview, index)),
+        )
+        for index in described
+    )
     found = [
         Finding("How many components matter", " ".join(_how_many(model))),
         Finding("What each component means", reading, meanings),
         Finding("Which rows are unusual", *unusual_rows(overview)),
         Finding("Which columns carry the information", _key_columns(overview)),
     ]
-    if cautions := remarks(model):
-        found.append(Finding("Take care", "", tuple(short(line, 500) for line in cautions)))
+    if cautions := tuple(Point("", short(line, 500)) for line in _cautions(overview)):
+        found.append(Finding("Take care", "", cautions))
     return found
+
+
+def _cautions(overview: Overview) -> Iterator[str]:
+    model, sample = overview.model, overview.sample
+    if sample.n_rows != model.n_samples:
+        yield (
+            f"The model was fitted to {counted(model.n_samples, 'row')}, but {sample.n_rows:,} are "
+            "shown here. The shares, the loadings and the limits describe those of the fit."
+        )
+    if sample.n_left_out:
+        yield f"Left out, for empty cells or a weight of 0: {counted(sample.n_left_out, 'row')}."
+    if model.missing != "drop" and model.gaps is not None and (gaps := int(model.gaps.sum())):
+        share = percent(gaps / (model.n_samples * model.n_features))
+        yield f"Filled with estimates: {counted(gaps, 'empty cell')}, {share} of the table."
+    yield from remarks(model)
 
 
 def _how_many(model: Model) -> Iterator[str]:
@@ -74,6 +91,8 @@ def _how_many(model: Model) -> Iterator[str]:
         clear = how_many(model)["parallel"]
         which = {0: "None is", 1: "Only the first is"}.get(clear, f"The first {clear:,} are")
         yield f"{which} stronger than unrelated columns would give by chance (parallel analysis)."
+        if 0 < clear < count:
+            yield "The later ones hold finer detail, which may be partly noise."
 
 
 def _meaning(overview: Overview, index: int) -> Iterator[str]:
@@ -81,23 +100,35 @@ def _meaning(overview: Overview, index: int) -> Iterator[str]:
     weights = model.components[index]
     strong = np.abs(weights) >= STRONG * np.abs(weights).max()
     high, low = (_columns(model, weights, strong & side) for side in (weights > 0, weights < 0))
+    up, down = (
+        f"{names} {'is' if np.count_nonzero(strong & side) == 1 else 'are'}"
+        for names, side in ((high, weights > 0), (low, weights < 0))
+    )
     if high and low:
-        meaning = f"contrasts {high} with {low}"
-    elif strong.sum() == 1:
-        meaning = f"is mostly {high or low}"
-    elif strong.all():
-        meaning = "is an overall level: all columns rise and fall together"
+        yield f"is a contrast: it is high where {up} high, and {down} low."
+    elif strong.all() and len(strong) > 2:
+        yield f"is an overall level: it is high where all columns are {'high' if high else 'low'}."
     else:
-        meaning = f"is what {high or low} have in common"
-    reverse = ", with high values scoring low" * (not high)
-    yield f"PC{index + 1} ({percent(model.explained_variance_ratio[index])}) {meaning}{reverse}."
+        yield f"is high where {up} high." if high else f"is high where {down} low."
     scores = sample.of([index])[:, 0]
     if sample.is_whole and sample.rows.names is not None:
         top, bottom = (short(sample.rows.name(int(at(scores)))) for at in (np.argmax, np.argmin))
-        yield f"It is highest for {top} and lowest for {bottom}."
-    links = [_link(scores, colours, sample.random) for colours in overview.colourings]
+        yield f"The top score goes to {top}, the bottom one to {bottom}."
+    links = [_link(scores, colours, sample.random) for colours in _telling(overview)]
     if (best := max(links, default=(0, "")))[0] > TELLING:
         yield best[1]
+
+
+def _telling(overview: Overview) -> list[Colouring]:
+    """The colourings that are neither a variable nor just the rows' numbers."""
+    table = getattr(overview.fitted.given, "table", None)
+    index = table.row_label if table and overview.sample.rows.names is not None else None
+    return [
+        colours
+        for colours in overview.colourings
+        if colours.title not in overview.model.feature_names
+        and (colours.title != index or colours.values.dtype.kind == "M")
+    ]
 
 
 def _columns(model: Model, weights: Array, chosen: Array) -> str:
@@ -129,7 +160,8 @@ def _link(scores: Array, colours: Colouring, random: Array) -> tuple[float, str]
         return 0, ""
     if not colours.groups:
         r = np.corrcoef(scores, values.astype(float))[0, 1]
-        return r**2, f"It {'rises' if r > 0 else 'falls'} as {title} goes up (correlation {r:.2f})."
+        when = "over time" if values.dtype.kind == "M" else f"as {title} goes up"
+        return r**2, f"It {'rises' if r > 0 else 'falls'} {when} (correlation {r:.2f})."
     present, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
     means = np.bincount(codes, scores) / counts
     if len(scores) <= 2 * len(means):
@@ -158,11 +190,7 @@ def _key_columns(overview: Overview) -> str:
 
 
 def _selected(overview: Overview) -> str:
-    model = overview.model
-    given, options = as_fitted(model, overview.source, overview.weights)
-    rows = fitted_rows(model, prepare(given, options).source)
-    if options.scaling.relative_weights:  # As counts, they must add up to more than 1.
-        rows = rows.then(lambda block: block.weighted(np.asarray(block.weights) * 1e12))
+    model, rows = overview.model, overview.fitted.rows
     most = min(NAMED_COLUMNS, model.n_features - 1)
     selection = select_features(rows, most, scale=model.scaling, center=model.center)
     running = np.asarray(selection.cumulative)

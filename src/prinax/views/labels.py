@@ -63,16 +63,21 @@ class Labels(Artist):
         point = float(np.asarray(renderer.points_to_pixels(1.0)))
         to_pixels, (low, high) = self._ax.transData.transform, self._ax.bbox.get_points()
         obstacles = to_pixels(self._obstacles)
+        marks = to_pixels(np.reshape([text.get_position() for text, *_ in self._labels], (-1, 2)))
         taken, taken_halves, leaders = np.empty((0, 2)), np.empty((0, 2)), []
-        for text, shift, heading in self._labels:
+        for (text, shift, heading), mark in zip(self._labels, marks, strict=True):
             text.set_visible(True)
-            mark = to_pixels(text.get_position())
             half = np.array(text.get_window_extent(renderer).size) / 2 + 0.8 * point
             edges = mark + HEADINGS * (REACH * point)[:, None]
             centres = edges + np.clip(2 * HEADINGS, -1, 1) * half
-            cost = REACH + 14.0 * _hits(centres, half + 2 * point, obstacles, 0).sum(axis=1) ** 0.7
-            if heading is not None:
-                cost += 6 * (1 - HEADINGS @ heading / (np.hypot(*heading) or 1))
+            near = (np.abs(obstacles - mark) < 2 * half + (DISTANCES[-1] + 2) * point).all(axis=1)
+            covered = _hits(centres, half + 2 * point, obstacles[near], 0).sum(axis=1) ** 0.7
+            if heading is None:
+                cost = REACH + 14 * covered
+            else:  # Away from its arrow's tip, a name would be taken for another arrow's.
+                askew = 1 - HEADINGS @ heading / (np.hypot(*heading) or 1)
+                cost = REACH + 5 * covered + 8 * askew
+            cost += 30 * _hits(centres, half + 2 * point, marks, 0).any(axis=1)
             cost[((centres - half < low) | (centres + half > high)).any(axis=1)] = np.inf
             cost[_hits(centres, half, taken, taken_halves).any(axis=1)] = np.inf
             # A leader line through another label would seem to end there.
@@ -88,7 +93,7 @@ class Labels(Artist):
             taken_halves = np.vstack([taken_halves, half])
             if REACH[best] > DISTANCES[0]:
                 leaders.append([mark + 2.5 * point * HEADINGS[best], edges[best]])
-        lines = LineCollection(leaders, colors=GREY, linewidths=0.4, transform=IdentityTransform())
+        lines = LineCollection(leaders, colors=GREY, linewidths=0.5, transform=IdentityTransform())
         lines.set_figure(self._ax.figure)
         lines.draw(renderer)
 

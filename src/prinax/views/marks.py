@@ -23,11 +23,11 @@ def mark_size(count: int) -> float:
 
 
 def draw_marks(
-    ax: Axes, points: Array, shown: Array, colours: Colouring | None, strays: Array, **look: Any
+    ax: Axes, points: Array, shown: Array, colours: Colouring | None, large: Array, **look: Any
 ) -> None:
-    """Draw the `shown` points in that order, and those that the mask `strays` marks large."""
+    """Draw the `shown` points in that order, and those of the mask `large` at full size."""
     many = len(shown) > MANY_MARKS
-    sizes = np.where(strays, FULL_SIZE, mark_size(len(shown)))
+    sizes = np.where(large, FULL_SIZE, mark_size(len(shown)))
     look |= {"alpha": 0.6 if many else 0.9, "linewidths": 0, "rasterized": many}
 
     def scatter(rows: Array, **paint: Any) -> Any:

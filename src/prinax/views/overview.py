@@ -3,43 +3,49 @@
 import io
 import threading
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
 import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from prinax.analysis.outliers import textbook_limits
 from prinax.analysis.residuals import live_components
-from prinax.errors import PrinaxError
+from prinax.errors import Notice, PrinaxError
+from prinax.fitting import Options
 from prinax.model import Model
-from prinax.sources import as_source
 from prinax.views import style
 from prinax.views.arrows import correlation_circle
 from prinax.views.charts import Screened, draw_control_chart, draw_outliers
 from prinax.views.colouring import Colouring, colouring, label_colourings, most_natural
-from prinax.views.matrix import as_fitted
+from prinax.views.fitted import Fitted
 from prinax.views.sampling import Sample, Screen, sample_rows
 from prinax.views.scores import draw_scores, draw_scores_3d
 from prinax.views.scree import scree
-from prinax.views.weights import heatmap, loadings
+from prinax.views.weights import draw_heatmap, loadings
 from prinax.views.words import USUAL_SHARE, fewest_passing
 
-FIGURES = {
-    "scree": (6.8, 4.4),
-    "scores": style.SIZE,
-    "scores_3d": style.SIZE,
-    "biplot": style.SIZE,
-    "correlation_circle": (5.8, 5.4),
-    "loadings": style.SIZE,
-    "heatmap": (6.8, 5.8),
-    "outliers": style.SIZE,
-    "control_chart": style.WIDE,
-}
+FIGURES = (
+    "scree", "scores", "scores_3d", "biplot", "correlation_circle", "loadings", "heatmap",
+    "outliers", "control_chart",
+)  # fmt: skip
 ALPHA = 0.01
 MOST_COLOURINGS = 50
 MOST_COMPONENTS = 10  # whose scores are sampled
+
+SETTINGS: Any = {
+    "svg.fonttype": "none",  # Text stays text: a viewer's fonts cover every script.
+    "svg.hashsalt": "",
+    "pdf.fonttype": 42,  # TrueType, as journals ask
+    "text.usetex": False,  # TeX would run a name as code.
+    "text.parse_math": True,
+    "figure.autolayout": False,
+    "figure.constrained_layout.use": False,
+}
 
 # Matplotlib's settings belong to the whole process.
 _settings = threading.Lock()
@@ -49,11 +55,12 @@ class Overview:
     """A model with the data that it was fitted to, and the weights of that fit."""
 
     def __init__(self, model: Model, data: Any, color: Any = None, weights: Any = None) -> None:
-        self.model, self.source, self.weights = model, as_source(data, model.columns), weights
+        self.model, self.fitted, self.color = model, Fitted(model, data, weights), color
         self.components = style.chosen(model, None, MOST_COMPONENTS)
         self.screen, self.why_unscreened = self._screen()
-        self.sample: Sample = sample_rows(self.model, self.source, self.components, self.screen)
-        self._color = color
+        self.sample: Sample = sample_rows(
+            model, self.fitted.given, self.components, self.screen, self.fitted.numbers
+        )
 
     def _screen(self) -> tuple[Screen | None, str]:
         model = self.model
@@ -67,8 +74,9 @@ class Overview:
             return None, str(refusal)
         if not np.count_nonzero(~model.null):
             return None, "All rows are the same."
-        given, options = as_fitted(model, self.source, self.weights)
-        return Screen(model, textbook_limits(model, given, options, ALPHA, new_rows=False)), ""
+        options = Options(missing=model.missing, **model.recipe._asdict())
+        limits = textbook_limits(model, self.fitted.numbers, options, ALPHA, new_rows=False)
+        return Screen(model, limits), ""
 
     @cached_property
     def _of_labels(self) -> list[Colouring]:
@@ -77,7 +85,7 @@ class Overview:
     @cached_property
     def colours(self) -> Colouring | None:
         """What colours the figures."""
-        return colouring(self.sample.rows, self._color) or most_natural(self._of_labels)
+        return colouring(self.sample.rows, self.color) or most_natural(self._of_labels)
 
     @property
     def colourings(self) -> list[Colouring]:
@@ -93,7 +101,7 @@ class Overview:
         return [name for name in FIGURES if name not in absent]
 
     def figure(self, name: str) -> Figure:
-        figure = Figure(FIGURES[name], layout="constrained")
+        figure = Figure(style.SIZE, layout="constrained")
         ax = figure.add_subplot(projection="3d" if name == "scores_3d" else None)
         model, sample, plane = self.model, self.sample, self.components[:2]
         match name:
@@ -110,7 +118,7 @@ class Overview:
             case "loadings":
                 loadings(model, ax=ax)
             case "heatmap":
-                heatmap(model, self.source, weights=self.weights, ax=ax)
+                draw_heatmap(self.fitted, ax=ax)
             case _:
                 assert self.screen is not None
                 draw = draw_outliers if name == "outliers" else draw_control_chart
@@ -120,12 +128,26 @@ class Overview:
     def picture(self, name: str, format: str) -> bytes:
         """A "png", "svg" or "pdf" file. It has no date, so the same fit gives the same bytes."""
         file = io.BytesIO()
-        # Text stays text: a viewer's fonts cover every script, and journals ask for TrueType.
-        settings: Any = {"svg.fonttype": "none", "svg.hashsalt": "", "pdf.fonttype": 42}
         metadata = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(format)
-        with _settings, matplotlib.rc_context(settings), warnings.catch_warnings():
-            if format == "svg":
-                warnings.filterwarnings("ignore", "Glyph .* missing from")
-            dpi = 200 if format != "svg" else 130
-            self.figure(name).savefig(file, format=format, dpi=dpi, metadata=metadata)
+        with _settings, matplotlib.rc_context(SETTINGS), _missing_glyphs(format):
+            figure = self.figure(name)
+            # Laid out here, because `savefig` would do so by drawing everything once more.
+            ConstrainedLayoutEngine().execute(figure)
+            figure.set_layout_engine(None)
+            dpi = 130 if format == "svg" else 200
+            figure.savefig(file, format=format, dpi=dpi, metadata=metadata)
         return file.getvalue()
+
+
+@contextmanager
+def _missing_glyphs(format: str) -> Iterator[None]:
+    """One notice in place of a warning for each character, and none where a viewer draws them."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.filterwarnings("always", "Glyph .* missing from")
+        yield
+    for warning in caught:
+        if not str(warning.message).startswith("Glyph"):
+            warnings.warn(warning.message, stacklevel=2)
+        elif format != "svg":
+            message = "The font lacks some characters of the names. --plot-format svg shows all."
+            warnings.warn(message, Notice, stacklevel=2)

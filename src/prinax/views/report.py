@@ -70,7 +70,7 @@ def write_report(
 ) -> None:
     from plotly.offline import get_plotlyjs
 
-    model, table = overview.model, getattr(overview.source, "table", None)
+    model, table = overview.model, getattr(overview.fitted.given, "table", None)
     rows, script = overview.sample.rows, get_plotlyjs()
     pictures = {
         name: b64encode(overview.picture(name, "svg")).decode()
@@ -79,7 +79,7 @@ def write_report(
     }
     room = MOST_BYTES - len(script.encode()) - sum(map(len, pictures.values()))
     data, drawn = explorer_data(overview, max(room, 200_000))
-    notices = list(dict.fromkeys([*overview.source.notices, *model.notices]))
+    notices = list(dict.fromkeys([*overview.fitted.given.notices, *model.notices]))
     pages = Environment(
         loader=PackageLoader("prinax.views", "page"), autoescape=True, undefined=StrictUndefined
     )
@@ -91,8 +91,10 @@ def write_report(
         tables=_tables(overview),
         screen=overview.screen,
         read=table and printable(table.description),
-        preparation=preparation(model),
+        preparation=preparation(model) + ", with weighted rows" * bool(model.weights),
         zscored=model.scaling == "zscore",
+        centred=model.center,
+        cut=model.n_features > TABLE_ROWS,
         notices=[short(notice, LONGEST_NOTE) for notice in notices[:MOST_NOTES]],
         first_row=None if rows.names is not None else rows.numbers[0] - rows.places[0],
         command="\n".join(short(line, 50_000) for line in command.split("\n")),
@@ -115,8 +117,9 @@ def _name(table: Any) -> str:
 def _tables(overview: Overview) -> dict[str, list[list[str]]]:
     model, sample, components = overview.model, overview.sample, overview.components[:8]
     shown = heaviest_variables(model, components, TABLE_ROWS)
-    columns = {f"PC{index + 1}": model.loadings[shown, index] for index in components}
-    style = ".3f" if 0.1 < np.abs(model.loadings[:, 0]).max() < 1000 else ".4g"
+    values = model.loadings[shown]
+    columns = {f"PC{index + 1}": values[:, index] for index in components}
+    style = ".3f" if 0.1 < np.abs(values[:, 0]).max() < 1000 else ".4g"
     loadings = Table([model.feature_names[i] for i in shown], columns, "Column", style)
     tables: dict[str, Any] = {
         "variance": [HEADER, *variance_rows(model)],
@@ -146,14 +149,16 @@ def _python(overview: Overview) -> str:
         "whiten": model.whiten,
         "missing": model.missing != "error" and model.missing,
         "weights": isinstance(model.weights, str) and model.weights,
-        "weight_kind": model.weights and getattr(model, "weight_kind", "frequency"),
+        "weight_kind": not np.isclose(overview.fitted.weight_factor, 1) and "relative",
     }
     spelled = "".join(f", {name}={value!r}" for name, value in options.items() if value)
     vector = ", weights=weights" * (model.weights is True)
     spelled += ", center=False" * (not model.center) + vector
     flipped = ", ".join(map(str, np.flatnonzero(rule_signs(model.components) < 0)))
+    color = f", color={overview.color!r}" if isinstance(overview.color, str) else ""
+    color = color or ", color=color" * (overview.color is not None)
     flip = f".flip({flipped})" if flipped else ""
     return (
         f"model = prinax.fit(data, {model.n_components}{spelled}){flip}\n"
-        f'prinax.report(model, data, "report.html"{vector})'
+        f'prinax.report(model, data, "report.html"{color}{vector})'
     )

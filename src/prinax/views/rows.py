@@ -2,16 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import TypeVar
+from functools import cached_property
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from prinax.analysis.residuals import weights_of
 from prinax.arrays import Array
 from prinax.model import Model
 from prinax.sources import Block, Needs, Source
-from prinax.sources.base import Wrapped
-from prinax.sources.gaps import Filler, find_gaps
+from prinax.sources.gaps import find_gaps
 
 T = TypeVar("T")
 
@@ -37,6 +37,8 @@ class Picked:
             first, last = np.searchsorted(self.places, [start, start + len(batch.labels)])
             frames.append(batch.labels[self.places[first:last] - start])
             start += len(batch.labels)
+            if last == len(self.places):
+                break
         return {column.name: column.to_numpy() for column in pl.concat(frames)}
 
     def column(self, name: str) -> Array:
@@ -76,40 +78,48 @@ def row_name(name: object, number: int) -> str:
     return f"row {name}" if str(name).isdecimal() else str(name)
 
 
-def first_rows(
-    model: Model, given: Source, count: int, among: Array | None = None
-) -> tuple[Array, Picked]:
-    """The first rows, or the first at these places, as the model takes them before scaling."""
+class Head(NamedTuple):
+    """A few rows as the model takes them before scaling."""
 
-    def head(block: Block, usable: Array) -> tuple[Array, Array]:
+    places: Array
+    values: Array
+    filled: Array  # for each cell, whether it was a gap
+    weights: Array
+
+
+def first_rows(model: Model, numbers: Source, count: int, among: Array | None = None) -> Head:
+    """The first rows that a fit would count, or the first of those at these places."""
+
+    def head(block: Block, usable: Array) -> Head:
         if among is not None:
             usable = np.isin(block.start + np.arange(block.n_rows), among)
         first = np.flatnonzero(usable)[:count]
         rows = block.holding(block.take(first)).dense().shifted(None)
-        return block.start + first, rows.fetch(rows.values)
+        gaps = np.isnan(rows.fetch(rows.values))
+        values = rows.fetch(filled(model, rows).values)
+        return Head(block.start + first, values, gaps, weights_of(block)[first])
 
-    def merge(total: tuple[Array, Array], more: tuple[Array, Array]) -> tuple[Array, Array]:
-        return np.concat([total[0], more[0]])[:count], np.concat([total[1], more[1]])[:count]
+    def merge(total: Head, more: Head) -> Head:
+        return Head._make(np.concat(pair)[:count] for pair in zip(total, more, strict=True))
 
-    places, rows = over_rows(model, given, head, merge)
-    return rows, Picked(given, places)
+    return over_rows(model, numbers, head, merge)
 
 
 def over_rows(
-    model: Model, given: Source, fn: Callable[[Block, Array], T], merge: Callable[[T, T], T]
+    model: Model, numbers: Source, fn: Callable[[Block, Array], T], merge: Callable[[T, T], T]
 ) -> T:
-    """Reduce over the filled blocks, each with a mask of the rows that a fit would count."""
-    source = model.open(given)
-    if model.filler is None:
-        return source.reduce(lambda block: fn(block, np.ones(block.n_rows, bool)), merge)
-    assert isinstance(source, Wrapped)
-    filled = partial(_filled, model.filler, model.missing == "drop")
-    return source.inner.reduce(lambda block: fn(*filled(block)), merge, Needs(dense=True))
+    """Reduce over the blocks, gaps and all, each with a mask of the rows that a fit would count."""
+    model.open(numbers)  # refuses data of another width
+    gappy, drops = model.filler is not None, model.missing == "drop"
+
+    def masked(block: Block) -> T:
+        usable = weights_of(block) > 0
+        if gappy and (gaps := find_gaps(block)[1]) is not None:
+            usable &= ~block.fetch((block.xp.any if drops else block.xp.all)(gaps, axis=1))
+        return fn(block, usable)
+
+    return model.recipe.apply(numbers, gappy).reduce(masked, merge, Needs(dense=gappy))
 
 
-def _filled(filler: Filler, drops: bool, block: Block) -> tuple[Block, Array]:
-    block, gaps = find_gaps(block)
-    if gaps is None:
-        return block, np.ones(block.n_rows, bool)
-    left_out = (block.xp.any if drops else block.xp.all)(gaps, axis=1)
-    return filler.fill(block), ~block.fetch(left_out)
+def filled(model: Model, block: Block) -> Block:
+    return block if model.filler is None else model.filler.fill(block)

@@ -11,8 +11,8 @@ from prinax.analysis.limits import Limits
 from prinax.arrays import FLOAT64, Array
 from prinax.errors import PrinaxError
 from prinax.model import Model
-from prinax.sources import Block, as_source
-from prinax.views.rows import Picked, over_rows
+from prinax.sources import Block, Source, as_source
+from prinax.views.rows import Picked, filled, over_rows
 
 SIZE = 30_000  # rows drawn at random; more would only darken a picture
 EXTREMES = 500  # rows that are sure to be kept, for each way of being extreme
@@ -61,7 +61,7 @@ class Sample:
     random: Array  # for each row, whether the draw took it, so that it stands for the others
     verdicts: Verdicts | None
     n_rows: int  # of the rows that could have been drawn
-    n_gappy: int  # left out, as the fit did
+    n_left_out: int  # for their gaps or a weight of 0, as in the fit
     n_flagged: int
 
     @property
@@ -82,7 +82,7 @@ class Screen(NamedTuple):
 class _Haul(NamedTuple):
     places: Array
     values: Array  # scores, then the verdicts
-    counts: Array  # of rows, of gappy rows and of flagged rows
+    counts: Array  # of rows, of rows left out and of flagged rows
 
     def pruned(self, deviations: Array, last: bool = False) -> Self:
         scores, drawn = self.values[:, : len(deviations)] / deviations, lots(self.places)
@@ -94,9 +94,16 @@ class _Haul(NamedTuple):
 
 
 def sample_rows(
-    model: Model, data: Any, components: Sequence[int], screen: Screen | None = None
+    model: Model,
+    data: Any,
+    components: Sequence[int],
+    screen: Screen | None = None,
+    numbers: Source | None = None,
 ) -> Sample:
-    """The scores on these components and, with a screen, the verdicts."""
+    """The scores on these components and, with a screen, the verdicts.
+
+    `numbers` are the data's variables with their weights, where those are at hand.
+    """
     given, indices = as_source(data, model.columns), list(components)
     few = replace(
         model,
@@ -106,13 +113,12 @@ def sample_rows(
     gauge, limits = (Gauge.of(screen.model), screen.limits) if screen else (None, None)
 
     def haul(block: Block, usable: Array) -> _Haul:
+        block = filled(few, block)
         values, flagged = block.fetch(scorer(block)).astype(FLOAT64, copy=False)[usable], 0
         if gauge and limits:
             verdicts = block.fetch(gauge.judge(block, limits))[usable]
-            values, flagged = (
-                np.hstack([values, verdicts]),
-                Verdicts.of(verdicts, limits).flagged.sum(),
-            )
+            values = np.hstack([values, verdicts])
+            flagged = Verdicts.of(verdicts, limits).flagged.sum()
         counts = np.array([usable.sum(), (~usable).sum(), flagged])
         return _Haul(block.start + np.flatnonzero(usable), values, counts)
 
@@ -121,7 +127,8 @@ def sample_rows(
         both = _Haul(places, values, total.counts + more.counts)
         return both.pruned(deviations) if len(places) > SIZE + 8 * TAIL else both
 
-    places, values, counts = over_rows(model, given, haul, merge).pruned(deviations, last=True)
+    whole = over_rows(model, numbers or given, haul, merge)
+    places, values, counts = whole.pruned(deviations, last=True)
     if not len(places):
         raise PrinaxError("Every row has a missing value, and the model leaves such rows out.")
     return Sample(

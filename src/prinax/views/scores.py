@@ -17,7 +17,7 @@ from prinax.views.labels import Labels
 from prinax.views.marks import draw_ellipses, draw_marks
 from prinax.views.sampling import Sample, lots, sample_rows, spreads
 from prinax.views.style import GREY, Component
-from prinax.views.words import counted, percent
+from prinax.views.words import counted, number, percent
 
 ALL_NAMED, FEW_NAMED = 60, 8  # up to so many rows all get their name; of more, so many
 CHANCE_EXTREMES = 30  # normal rows drawn for being far out; more would show as a ring
@@ -60,14 +60,16 @@ def biplot(
     most: int = 15,
     ax: Axes | None = None,
 ) -> Axes:
-    """`scores` under an arrow for each variable, or for the `most` that weigh most in the plane.
+    """`scores` under an arrow for each variable, or for up to `most` that weigh much in the plane.
 
     The further a row lies along an arrow, the higher its value of that variable.
     """
     model = style.as_model(model)
     sample = sample_rows(model, data, plane := style.chosen(model, components, 2))
     colours = colouring(sample.rows, color)
-    return draw_scores(model, sample, plane, colours, ax, labels, ellipses, most)
+    return draw_scores(
+        model, sample, plane, colours, ax, labels, ellipses, style.checked_most(most)
+    )
 
 
 def scores_3d(
@@ -80,7 +82,9 @@ def scores_3d(
 ) -> Axes:
     """The rows on three components, with equal scales. `ax` needs `projection="3d"`."""
     model = style.as_model(model)
-    space = style.chosen(model, components or range(min(3, model.n_components)), 3)
+    space = style.chosen(
+        model, range(min(3, model.n_components)) if components is None else components, 3
+    )
     if len(space) < 3:
         raise PrinaxError(f"A 3-D plot needs three components, not {len(space)}. Use plot.scores.")
     if ax is not None and ax.name != "3d":
@@ -110,26 +114,26 @@ def draw_scores(
         ax.set_aspect("equal", adjustable="datalim")
     ax.set_xlabel(style.component_label(model, plane[0]))
     style.cross(ax, horizontal=not flat)
-    draw_marks(ax, points, shown, colours, _strays(remoteness))
+    outermost, large = _named(sample, points, shown, remoteness, named, arrows), _strays(remoteness)
+    large[outermost] = True
+    draw_marks(ax, points, shown, colours, large)
     notes, labels = _sample_notes(sample, shown), Labels(ax)
     labels.avoid(points[shown])
     if ellipses and not flat and colours and draw_ellipses(ax, points, sample.random, colours):
-        notes.append("An ellipse would hold 95% of its group, if that were normal")
+        notes.append("Ellipses: where 95% of each group would lie, if it were bell-shaped")
     if arrows:
         # Scores times these give the table back, which is what makes the plot a biplot.
-        weights = (model.loadings if model.whiten else model.components.T)[:, plane]
-        picked, cut = longest(model, weights, arrows)
+        weights = model.components[plane].T
+        weights = weights * np.sqrt(model.eigenvalues[plane]) if model.whiten else weights
+        picked, cut = longest(weights, arrows)
         reach = np.quantile(np.linalg.norm(sample.of(plane)[sample.random], axis=1), 0.97)
         stretch = (reach or 1) / (np.linalg.norm(weights[picked], axis=1).max() or 1)
         names = [model.feature_names[index] for index in picked]
         span = points[:, 1].min(), points[:, 1].max()
         draw_arrows(ax, labels, weights[picked] * stretch, names, span)
-        notes.append(f"Arrows: {'loadings' if model.whiten else 'weights'} × {stretch:.3g}{cut}")
-    spread_out = named is None and len(points) > (ALL_NAMED // 3 if arrows else ALL_NAMED)
-    if named is None:
-        named = 0 if sample.rows.names is None else FEW_NAMED if spread_out else len(points)
-    outermost = shown[np.argsort(-remoteness[shown], kind="stable")]
-    outermost = _apart(points, outermost, named) if spread_out else outermost[:named]
+        notes.append(
+            f"Arrows: {'loadings' if model.whiten else 'weights'} × {number(stretch, 3)}{cut}"
+        )
     labels.add(points[outermost], [*map(sample.rows.name, outermost)], GREY, size=7)
     ax.margins(0.1 if arrows else 0.05)
     style.note(ax, *notes)
@@ -172,6 +176,19 @@ def _strays(remoteness: Array) -> Array:
     return strays
 
 
+def _named(
+    sample: Sample, points: Array, shown: Array, remoteness: Array, count: int | None, arrows: int
+) -> Array:
+    """The rows that get a label, the outermost first."""
+    outermost = shown[np.argsort(-remoteness[shown], kind="stable")]
+    if count is not None:
+        return outermost[: max(count, 0)]
+    if sample.rows.names is None:
+        return outermost[:0]
+    few = len(points) <= (ALL_NAMED // 3 if arrows else ALL_NAMED)
+    return outermost if few else _apart(points, outermost, FEW_NAMED)
+
+
 def _apart(points: Array, candidates: Array, count: int) -> Array:
     """The first of the outer candidates that are not neighbours of one taken before."""
     candidates, near = candidates[: max(2 * count, len(candidates) // 20)], 0.05
@@ -188,6 +205,6 @@ def _sample_notes(sample: Sample, shown: Array) -> list[str]:
     if not sample.is_whole:
         extra = f", and {len(shown) - drawn:,} that lie far out" * (len(shown) > drawn)
         notes.append(f"A random {drawn:,} of {sample.n_rows:,} rows{extra}")
-    if sample.n_gappy:
-        notes.append(f"Without {counted(sample.n_gappy, 'row')} that the fit left out for gaps")
+    if sample.n_left_out:
+        notes.append(f"Without {counted(sample.n_left_out, 'row')} that the fit leaves out")
     return notes

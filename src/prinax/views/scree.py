@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, PercentFormatter
 
-from prinax.views.style import BLUE, INK, PALE, RED, as_model, axes, note
+from prinax.views.style import BLUE, INK, PALE, RED, as_model, axes, checked_most, note
 from prinax.views.words import counted, percent
 
 MOST_BARS = 60
@@ -20,7 +20,8 @@ def scree(model: Any, *, most: int | None = None, ax: Axes | None = None) -> Axe
     model, ax = as_model(model), axes(ax, (6.8, 4.4))
     kept, rest = model.n_components, model.discarded
     values = model.eigenvalues if rest is None else np.concat([model.eigenvalues, rest])
-    shares = values[: most or max(20, kept + kept // 2)] / (model.total_variance or 1)
+    most = max(20, kept + kept // 2) if most is None else checked_most(most)
+    shares = values[:most] / (model.total_variance or 1)
     numbers, running = np.arange(1, len(shares) + 1), shares.cumsum()
     few = len(shares) <= MOST_BARS
     for part, color, label in (
@@ -47,11 +48,16 @@ def scree(model: Any, *, most: int | None = None, ax: Axes | None = None) -> Axe
     top = 1.04 if running.max(initial=0) > 0.4 else 1.25 * running.max(initial=1e-9)
     ax.set(xlabel="Component", ylabel="Share of the variance")
     ax.set(xlim=(0.4, len(shares) + 0.9), ylim=(0, top))
-    ax.xaxis.set_major_locator(MaxNLocator(20 if len(shares) <= 20 else 10, integer=True))
     if len(shares) <= 20:
         ax.set_xticks(numbers)
+    elif few:
+        ax.xaxis.set_major_locator(MaxNLocator(10, integer=True))
+    else:  # On an even scale, the first components would be a hairline.
+        ax.set(xscale="log", xlabel="Component (logarithmic scale)", xlim=(0.7, 1.1 * len(shares)))
+        ax.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), minor_locator=NullLocator())
+        ax.xaxis.set_major_formatter("{x:,.0f}")
     ax.yaxis.set_major_formatter(PercentFormatter(1))
-    ax.legend(loc="best" if few else "center right", fontsize="small", edgecolor="none")
+    ax.legend(loc="best" if few else "upper left", fontsize="small", edgecolor="none")
     if len(shares) < (possible := min(model.n_samples, model.n_features)):
         note(ax, f"The first {len(shares):,} of {possible:,} components")
     return ax

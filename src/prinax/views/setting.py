@@ -36,13 +36,14 @@ def opening(model: Model, options: Options, command: bool) -> Iterator[str]:
         f"{in_prose([*map(short, model.feature_names)])}. To choose among them, {pick}. "
         f"If your variables are in the rows, as in many tutorials, {turn}."
     )
-    others = {"zscore": "z-scores them", None: "only centres them"}
+    others = {"zscore": "z-score them", None: "leave them unscaled"}
     others.pop(model.scaling, None)
     spelled = [
-        f"--scale {kind or 'none'} {effect}" if command else f"scale={kind!r} {effect}"
+        f"To {effect}, "
+        + (f"use --scale {kind or 'none'}." if command else f"pass scale={kind!r}.")
         for kind, effect in others.items()
     ]
-    yield f"{SCALINGS[model.scaling][0]} Instead, {in_prose(spelled)}."
+    yield " ".join([SCALINGS[model.scaling][0], *spelled])
     if not command:  # which has printed them already
         yield from model.notices
     if options.weights is not None:

@@ -13,11 +13,14 @@ from prinax.errors import PrinaxError
 from prinax.model import Model
 from prinax.views.words import percent, short
 
-# Okabe and Ito's palette for colour-blind readers, with its pale yellow last.
-PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#222222", "#F0E442")
-BLUE, ORANGE, RED, INK = PALETTE[0], PALETTE[1], PALETTE[5], PALETTE[6]
+# For colour-blind readers: Okabe and Ito's palette, then eight more for many groups.
+PALETTE = (
+    "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#222222", "#F0E442",
+    "#882255", "#999933", "#332288", "#99DDBB", "#663300", "#FFAABB", "#225522", "#AA4499",
+)  # fmt: skip
+BLUE, RED, INK = PALETTE[0], PALETTE[5], PALETTE[6]
 GREY, PALE = "#666666", "#BBBBBB"
-SIZE, WIDE = (7.2, 5.6), (9.0, 4.8)  # inches
+SIZE, WIDE = (6.8, 5.2), (9.0, 4.8)  # inches
 MANY_MARKS = 2_000  # beyond this, a vector file holds the marks as an image
 
 Component = int | str
@@ -80,6 +83,12 @@ def chosen(
     if not 0 < len(set(indices)) == len(indices) <= most:
         raise PrinaxError(f"components={components!r} must name 1 to {most} different components.")
     return indices
+
+
+def checked_most(most: int) -> int:
+    if not isinstance(most, int | np.integer) or most < 1:
+        raise PrinaxError(f"most={most!r} must be a whole number, 1 or more.")
+    return most
 
 
 def component_label(model: Model, index: int) -> str:

@@ -9,13 +9,15 @@ from matplotlib.axes import Axes
 from prinax.arrays import Array
 from prinax.errors import PrinaxError
 from prinax.model import Model
+from prinax.solvers.columns import Scaling
 from prinax.views import style
-from prinax.views.matrix import covariance_among
+from prinax.views.fitted import Fitted
 from prinax.views.spectra import wavelengths
 from prinax.views.style import PALE, PALETTE, Component
 from prinax.views.words import in_prose, number, percent
 
 NAMED_TICKS = 40
+MOST_DRAWN = 8  # components of a loadings plot
 NUMBERED_CELLS = 12  # variables
 
 
@@ -35,7 +37,7 @@ def loadings(
     if kind not in ("auto", "bars", "curves"):
         raise PrinaxError(f"kind={kind!r} is not one of 'auto', 'bars', 'curves'.")
     model, ax = style.as_model(model), style.axes(ax)
-    indices = style.chosen(model, components, 3 if components is None else len(PALETTE))
+    indices = style.chosen(model, components, 3 if components is None else MOST_DRAWN)
     places = None if kind == "bars" else wavelengths(model)
     if kind == "curves" or places is not None:
         marks = _curves(ax, model, indices, places)
@@ -75,22 +77,16 @@ def _curves(ax: Axes, model: Model, indices: list[int], places: Array | None) ->
     known = ~np.isnan(places)
     ax.axhline(0, color=PALE, linewidth=0.6)
     ax.margins(x=0.01)
-    look: dict[str, Any] = {
-        "linewidth": 1.3 if len(places) < 2000 else 0.6,
-        "marker": "o" * (len(places) < 30),
-    }
-    return [
-        ax.plot(places[known], values[known], color=PALETTE[at], ms=3, zorder=3 - at / 10, **look)[
-            0
-        ]
-        for at, values in enumerate(model.loadings[:, indices].T)
-    ]
+    width, marker = 1.3 if len(places) < 2000 else 0.6, "o" * (len(places) < 30)
+    lines = ax.plot(places[known], model.loadings[known][:, indices], lw=width, marker=marker, ms=3)
+    for at, line in enumerate(lines):
+        line.set(color=PALETTE[at], zorder=3 - at / 100)  # the first component on top
+    return lines
 
 
 def heaviest_variables(model: Model, components: Sequence[int], most: int) -> Array:
     """In the order of the table, with each component taking its turn to name its next heaviest."""
-    if most < 1:
-        raise PrinaxError(f"most={most!r} must be 1 or more.")
+    style.checked_most(most)
     turns = np.argsort(-np.abs(model.components[list(components)]), kind="stable")[:, :most]
     return np.sort(list(dict.fromkeys(turns.T.ravel().tolist()))[:most])
 
@@ -111,10 +107,16 @@ def heatmap(
     """
     if kind not in ("correlation", "covariance"):
         raise PrinaxError(f"kind={kind!r} is not one of 'correlation', 'covariance'.")
-    model = style.as_model(model)
+    return draw_heatmap(Fitted(style.as_model(model), data, weights, reread=False), kind, most, ax)
+
+
+def draw_heatmap(
+    fitted: Fitted, kind: str = "correlation", most: int | None = None, ax: Axes | None = None
+) -> Axes:
+    model = fitted.model
     shown, cut = _variables_to_cross(model, most)
     scale = "zscore" if kind == "correlation" else None
-    matrix = covariance_among(model, data, shown, weights, scale=scale)
+    matrix = fitted.covariance(shown, Scaling(scale))
     ax, reach = style.axes(ax, (6.8, 5.8)), 1 if scale else np.abs(matrix).max() or 1
     # Square cells would defeat the layout, which then cuts the names off.
     image = ax.imshow(
@@ -141,9 +143,9 @@ def _compact(value: float) -> str:
 def _variables_to_cross(model: Model, most: int | None) -> tuple[Array, str]:
     count, spectrum = model.n_features, wavelengths(model) is not None
     most = (300 if spectrum else NAMED_TICKS if count > 100 else 100) if most is None else most
-    if count <= most:
+    if count <= style.checked_most(most):
         return np.arange(count), ""
-    if spectrum and most > 0:
+    if spectrum:
         shown = np.linspace(0, count - 1, most).round().astype(int)
         return shown, f"{most:,} of {count:,} variables, evenly spread"
     shown = heaviest_variables(model, style.chosen(model, None, 3), most)

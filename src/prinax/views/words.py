@@ -1,11 +1,20 @@
 """Numbers and names as a reader wants them."""
 
+import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from prinax.arrays import Array
 from prinax.errors import printable
 
 USUAL_SHARE = 0.9  # of the variance, which the views measure by where nothing else was asked for
+
+
+class Point(NamedTuple):
+    """An item of a list: its subject, which is set in bold, and the rest."""
+
+    subject: str
+    text: str
 
 
 def short(text: object, most: int = 28) -> str:
@@ -51,7 +60,15 @@ def number(value: float, digits: int = 4) -> str:
     """So many significant digits, without an exponent for everyday sizes."""
     if 10**digits <= abs(value) + 0.5 < 1e15:
         return f"{value:,.0f}"
-    return f"{value + 0.0:.{digits}g}"
+    return f"{value:z.{digits}g}"
+
+
+def to_spread(value: float, spread: float) -> str:
+    """A value with the digits that matter among others of this standard deviation."""
+    if not 1e-4 < spread < 1e15:
+        return number(value)
+    text = f"{value:z,.{max(0, 2 - math.floor(math.log10(spread)))}f}"
+    return text.rstrip("0").rstrip(".") if "." in text else text
 
 
 def distinct(names: Sequence[object], most: int) -> list[str]:

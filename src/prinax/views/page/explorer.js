@@ -4,6 +4,8 @@
   const data = JSON.parse(byId("data").textContent);
   const everyRow = data.names.map((_, row) => row);
   const many = everyRow.length > 2000;
+  // Some office machines and remote desktops have no WebGL. The flat view must work there too.
+  const webGL = Boolean(document.createElement("canvas").getContext("webgl"));
   const SYMBOLS = { o: "circle", s: "square", "^": "triangle-up", D: "diamond", v: "triangle-down", P: "cross", X: "x" };
 
   // Plotly reads its texts as a kind of HTML.
@@ -76,7 +78,7 @@
       .map(({ rows, name, marker, legendrank }) => {
         const [x, y, z] = columns.map((column) => column && rows.map((row) => column[row]));
         return {
-          type: deep ? "scatter3d" : many ? "scattergl" : "scatter",
+          type: deep ? "scatter3d" : many && webGL ? "scattergl" : "scatter",
           mode: "markers", x, y, ...(deep && { z }), name, legendrank, showlegend: name !== undefined,
           hovertext: rows.map(hover), hoverinfo: "text",
           marker: { size, opacity: many ? 0.7 : 0.9, ...marker },
@@ -109,9 +111,9 @@
   const axisMenus = [
     menu("x", components, 0),
     menu("y", single ? [] : components, single ? -1 : 1, single && "Row"),
-    menu("z", components, -1, "None"),
+    menu("z", components, -1, webGL ? "None" : "Needs WebGL"),
   ];
-  axisMenus[2].disabled = components.length < 3;
+  axisMenus[2].disabled = components.length < 3 || !webGL;
   const colourMenu = menu("colour", data.colourings.map((colouring) => colouring.title), data.firstColouring, "Nothing");
   draw();
 })();
