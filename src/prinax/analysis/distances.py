@@ -13,6 +13,7 @@ from prinax.sources.block import split_centre
 
 BLAMED = 3  # variables named for each flagged row
 CANCELLED = 1e-5  # a difference this small against its terms has lost too many digits
+SQUARABLE = 1e145  # a wilder value would make every variable's part infinite
 DENSE_CELLS = 250_000  # made dense at once
 
 
@@ -64,7 +65,12 @@ class Gauge(NamedTuple):
 
     def contributions(self, block: Block, statistic: str) -> Array:
         """Each variable's part of each row's "t2" or "q". They are squares that add up to it."""
-        scaled = block.fetch(standardize(block, self.offset, self.scale))
+        return self._parts(self._scaled(block), statistic)
+
+    def _scaled(self, block: Block) -> Array:
+        return block.fetch(standardize(block, self.offset, self.scale))
+
+    def _parts(self, scaled: Array, statistic: str) -> Array:
         scores = scaled @ self.components.T
         if statistic == "t2":
             parts: Array = (scores / np.sqrt(self.eigenvalues)) @ self.components
@@ -85,7 +91,8 @@ class Gauge(NamedTuple):
         by_t2 = over_t2 & (~over_q | (t2 * limits.q > q * limits.t2))
         for statistic, chosen in (("t2", by_t2), ("q", over_q & ~by_t2)):
             for rows in self._in_pieces(chosen):
-                parts = self.contributions(block.holding(block.take(rows)), statistic)
+                scaled = self._scaled(block.holding(block.take(rows)))
+                parts = self._parts(scaled.clip(-SQUARABLE, SQUARABLE), statistic)
                 totals, each = parts.sum(axis=1), np.arange(len(rows))
                 for rank in range(BLAMED):
                     worst = parts.argmax(axis=1)

@@ -36,13 +36,14 @@ FOLDS, MOST_FOLDS = 10, 50
 MOST_SHARED_COLUMNS = 1500  # up to here, a d × d matrix is kept for each fold
 
 Settle = Callable[[Block], tuple[Block, Array | float]]
+Shown = list[tuple[Sample, Array]]  # with the share of its Q that each row shows
 ByFold = dict[int, Moments | None]
 
 
 def on_separate_rows(model: Model, rows: Source) -> Sample:
     """`rows` have been through the model's recipe, and still have their gaps."""
     measure = partial(_measured, [Gauge.of(model)], np.empty(0), _settler(model, False))
-    return Sample.joined(sampled(rows, measure, rows.estimated_rows))
+    return _as_if_complete(sampled(rows, measure, rows.estimated_rows))
 
 
 def cross_validated(model: Model, given: Source, options: Options) -> Sample:
@@ -60,7 +61,8 @@ def cross_validated(model: Model, given: Source, options: Options) -> Sample:
         # A column that moves in one block alone has no scale in the others.
         scale = np.where(fold.std > 0, fold.scale, model.scale)
         gauges.append(Gauge.of(replace(fold, scale=scale)))
-    return Sample.joined(sampled(rows, partial(_measured, gauges, edges, settle), model.n_samples))
+    measure = partial(_measured, gauges, edges, settle)
+    return _as_if_complete(sampled(rows, measure, model.n_samples))
 
 
 def _settler(model: Model, complete: bool) -> Settle:
@@ -88,15 +90,26 @@ def _settled(filler: Filler, missing: str, free: int, block: Block) -> tuple[Blo
     return filler.fill(block).weighted(kept * weights_of(block)), shown
 
 
-def _measured(gauges: list[Gauge], edges: Array, settle: Settle, block: Block) -> list[Sample]:
+def _measured(gauges: list[Gauge], edges: Array, settle: Settle, block: Block) -> Shown:
     block, shown = settle(block)
     shown = np.broadcast_to(shown, block.n_rows)
     samples = []
     for fold, keep in _by_fold(block, edges):
         keep &= shown >= 0.5
         (sample,) = measured(gauges[fold], block.where(keep))
-        samples.append(sample._replace(q=sample.q / shown[keep]))
+        samples.append((sample, shown[keep]))
     return samples
+
+
+def _as_if_complete(pieces: Shown) -> Sample:
+    """With a share s of its degrees of freedom, Q has s times the mean and s times the variance."""
+    sample = Sample.joined([sample for sample, _ in pieces])
+    shown = np.concat([shares for _, shares in pieces])
+    if (shown == 1).all():
+        return sample
+    roots = np.cbrt(sample.q / shown)
+    middle = np.median(roots)
+    return sample._replace(q=(middle + (roots - middle) * np.sqrt(shown)) ** 3)
 
 
 def _by_fold(block: Block, edges: Array) -> Iterator[tuple[int, Array]]:

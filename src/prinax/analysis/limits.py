@@ -145,9 +145,11 @@ def from_new_rows(values: Array, weights: Array, alpha: float) -> float:
     shares = np.minimum((1 - reach * np.array([1, FARTHEST])) * (n + 1) / n, 1 - 1e-12)
     limit, far = _quantile(values, weights, shares).tolist()
     if reach > alpha:
-        excess = n * float(np.average(np.clip(values, limit, far) - limit, weights=weights))
+        terms = np.clip(values, limit, far) - limit, values > limit, values > far
+        excess, beyond, ignored = (n * np.average(term, weights=weights) for term in terms)
         # The predictive quantile, which allows for a length measured on so few rows.
-        limit += excess * ((reach / alpha) ** (1 / ((1 - FARTHEST) * reach * (n + 1))) - 1)
+        times = max((beyond + 1) / (n + 1) / alpha, 1)
+        limit += excess * (times ** (1 / max(beyond - ignored, 1)) - 1)
     # The margin keeps rounding from deciding, where many rows share the value at the limit.
     return float(limit) * (1 + 1e-9)
 

@@ -32,7 +32,7 @@ METHODS = {
     "theory": "They are the textbook's (F, Jackson-Mudholkar), for many independent Gaussian rows.",
     "calibration": "They were set on separate calibration rows.",
 }
-FEWEST_ROWS = 3  # to set a limit on
+FEWEST_ROWS = 5  # to set a limit on
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -64,7 +64,8 @@ class Monitor(Result):
 
     def stream(self, data: Any, device: str | None = None) -> Iterator[Verdicts]:
         """The results of `check` a batch at a time, for more rows than memory holds."""
-        source = self.model.open(data, device)
+        # An iterator as such would be kept on disk for a second pass, and a feed may never end.
+        source = self.model.open((lambda: data) if isinstance(data, Iterator) else data, device)
         for table in source.stream(partial(Gauge.of(self.model).judge, limits=self.limits)):
             yield Verdicts.of(source.fetch(table), self.limits)
 
