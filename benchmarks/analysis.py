@@ -39,7 +39,7 @@ def describe():
         return found.variables.to_frame(), found.rows.to_frame()
 
     def peer(table):
-        found = prince.PCA(5, random_state=0).fit(table)
+        found = prince.PCA(n_components=5, random_state=0).fit(table)
         return (
             found.column_correlations, found.column_cosine_similarities_,
             found.column_contributions_, found.row_coordinates(table),
@@ -67,7 +67,15 @@ def bootstrap():
             loadings[-1] *= np.sign((loadings[-1] * loadings[0]).sum(axis=0))
         return np.quantile(loadings, [0.025, 0.975], axis=0)
 
-    shapes = (150, 4), (2_000, 30), (2_000, 100), (100_000, 30), (5_000, 300), (100, 2_000)
+    shapes = (
+        (150, 4),
+        (2_000, 30),
+        (2_000, 100),
+        (100_000, 30),
+        (5_000, 300),
+        (2_000, 1_000),
+        (100, 2_000),
+    )
     for n, d in shapes:
         data = dense(n, d)
         ours = partial(prinax.bootstrap, data, 3, scale="zscore")
@@ -87,7 +95,7 @@ def parallel_analysis():
         noise = (random.standard_normal(data.shape) for _ in range(count))
         return [PCA(svd_solver=solver).fit(table).explained_variance_ for table in noise]
 
-    for n, d in (150, 4), (1_000, 50), (100_000, 50), (5_000, 500), (100, 5_000):
+    for n, d in (150, 4), (300, 20), (1_000, 50), (100_000, 50), (5_000, 500), (100, 5_000):
         data, tall = dense(n, d), n > d
         for scale in "zscore", None:
             job = f"parallel analysis, {n:,} × {d:,}, {scale or 'unscaled'}"

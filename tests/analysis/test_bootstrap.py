@@ -8,7 +8,8 @@ from support import signal, signed_like
 
 import prinax
 from prinax import PrinaxError
-from prinax.analysis.resampling import Sample, by_moments, by_refitting
+from prinax.analysis.intervals import aligned
+from prinax.analysis.resampling import Sample, by_iterating, by_moments, by_refitting
 from prinax.fitting import Options
 
 
@@ -83,12 +84,27 @@ def test_each_resample_is_the_fit_of_its_rows(scale, center, block):
     assert abs(counts.sum() - 1200) < 20 if block > 1 else counts.sum() == 1200
     assert (counts[:1197].reshape(-1, block).std(axis=1) == 0).all()
     expected = prinax.fit(data.repeat(counts, axis=0), scale=scale, center=center)
+    options = Options(scale=scale, center=center)
     for values, components in (
         next(by_moments(sample, model, 1, np.random.default_rng(3))),
-        by_refitting(sample, model, Options(scale=scale, center=center), np.random.default_rng(3)),
+        next(by_refitting(sample, model, 1, np.random.default_rng(3), options=options)),
     ):
         assert_allclose(values[0], expected.eigenvalues, rtol=1e-4)
         assert_allclose(np.abs(components[0]), np.abs(expected.components), atol=1e-4)
+
+
+@pytest.mark.parametrize("options", [{}, {"scale": "zscore"}, {"scale": "pareto", "center": False}])
+@pytest.mark.parametrize(("decay", "size"), [(0.8, 1), (0.8, 1e25), (0.1, 1), (0, 1e-25)])
+def test_iterating_errs_far_less_than_resamples_differ(options, decay, size):
+    data = signal(700, 140, decay=decay) * size  # Without decay, three components are noise.
+    model, sample = prinax.fit(data, 4, **options), Sample(data, None, False, 1)
+    counts = np.concat([part for _, part in sample.draws(6, np.random.default_rng(3))], axis=1)
+    fits = [prinax.fit(data.repeat(each, axis=0), 6, **options) for each in counts]
+    values, components = zip(*((fit.eigenvalues, fit.components) for fit in fits), strict=True)
+    exact = aligned(np.array(values), np.array(components), model)
+    found = aligned(*next(by_iterating(sample, model, 6, np.random.default_rng(3))), model)
+    for ours, theirs in (found.values, exact.values), (found.loadings, exact.loadings):
+        assert (np.abs(ours - theirs).mean(axis=-1) < 0.05 * theirs.std(axis=-1)).all()
 
 
 def test_resamples_are_aligned_in_sign_and_order():

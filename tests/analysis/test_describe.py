@@ -168,6 +168,12 @@ def test_gaps_in_supplementary_columns():
     assert found.supplementary.categories.names == ["label=(missing)", "label=a", "label=b"]
 
 
+def test_categories_that_are_numbers_go_by_their_value():
+    data, months = signal(40, 4), pd.Series([10, 9, None, -1] * 10, dtype="category")
+    found = prinax.describe(prinax.fit(data, 2), data, {"m": months}).supplementary
+    assert found.categories.names == ["m=-1", "m=9", "m=10", "m=(missing)"]
+
+
 def test_rows_keep_their_names_under_diff_whichever_way_time_runs():
     data = pd.DataFrame(signal(20, 3), pd.date_range("2020-01-01", periods=20))
     model = prinax.fit(data, diff=True)

@@ -46,6 +46,21 @@ def test_parallel_analysis_finds_a_component_in_a_twentieth_of_noise():
     assert prinax.fit(noise[found.index(False)], "parallel", scale="zscore").n_components == 1
 
 
+def test_imputation_does_not_turn_noise_into_structure():
+    random = np.random.default_rng(0)
+    noise = random.standard_normal((200, 100, 8))
+    noise[random.random(noise.shape) < 0.25] = np.nan
+    counts = [prinax.how_many(rows, scale="zscore", missing="impute")["parallel"] for rows in noise]
+    chances = [prinax.adequacy(rows, missing="impute").bartlett.p_value for rows in noise]
+    assert 0.02 < np.mean(np.array(counts) > 0) < 0.09
+    assert 0.02 < np.mean(np.array(chances) < 0.05) < 0.09
+
+
+def test_every_eigenvalue_has_a_threshold_under_unequal_weights():
+    counts = prinax.how_many(signal(12, 40), weights=np.arange(12) + 1, weight_kind="relative")
+    assert np.isfinite(counts.to_frame().to_numpy()).all()
+
+
 @pytest.mark.parametrize(
     ("n", "variances"),
     [(30, np.ones(6)), (50, np.arange(1.0, 11)), (12, np.arange(1.0, 31)), (300, np.ones(64)),

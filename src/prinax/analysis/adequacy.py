@@ -31,6 +31,7 @@ class Adequacy(Result):
     kmo: float
     kmo_by_variable: Labelled  # NaN for a constant column, which is left out
     bartlett: Bartlett
+    filled: int  # gaps that were filled with their column's mean
 
     def table(self) -> Table:
         return self.kmo_by_variable.table()
@@ -42,6 +43,7 @@ class Adequacy(Result):
         return [
             f"KMO {self.kmo:.3f} ({grade}, in Kaiser's words)",
             f"Bartlett's test: χ² = {chi_square:,.1f} on {df:,} degrees of freedom, {chance}",
+            *[f"For both, {self.filled:,} gaps took their column's mean."] * (self.filled > 0),
             self.table(),
         ]
 
@@ -50,15 +52,22 @@ def adequacy(data: Any, **options: Any) -> Adequacy:
     """The Kaiser-Meyer-Olkin measure and Bartlett's test of sphericity, after `fit`'s options.
 
     KMO is Σr² / (Σr² + Σp²) over the correlations r and the partial correlations p of all pairs.
-    Both come from the correlation matrix, so `scale` changes nothing.
+    Both come from the correlation matrix, so `scale` changes nothing. Imputed values would confirm
+    the correlations that made them, so missing="impute" fills gaps with the column means here.
     """
     from scipy.special import chdtrc
 
     if not options.get("center", True):
         raise PrinaxError("adequacy works on correlations, so it cannot take center=False.")
+    if options.get("normalize") == "snv":
+        raise PrinaxError(
+            'KMO and Bartlett\'s test are not defined after normalize="snv": each row sums to 0.'
+        )
     source = as_source(data)
     if source.n_rows and options.get("weights") is None and source.width > 2 * source.n_rows:
         raise _too_few_rows(source.n_rows, source.width)
+    if options.get("missing") == "impute":
+        options["missing"] = "mean"
     model = fit(source, None, **{**options, "scale": "zscore"})
     varying = model.std > 0
     width = int(varying.sum())
@@ -74,6 +83,7 @@ def adequacy(data: Any, **options: Any) -> Adequacy:
         float(_share(plain.sum(), partial.sum())),
         labelled(by_variable, model.feature_names, corner="variable", title="KMO"),
         Bartlett(chi_square, df, float(chdtrc(df, chi_square))),
+        int(np.sum(model.gaps)) if model.missing == "mean" and model.gaps is not None else 0,
     )
 
 

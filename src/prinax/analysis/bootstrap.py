@@ -1,7 +1,8 @@
 """How sure the eigenvalues and loadings are: intervals from resampling the rows."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from numbers import Integral, Real
 from operator import iadd
 from typing import Any
@@ -10,7 +11,7 @@ import numpy as np
 
 from prinax.analysis.intervals import Draws, aligned, interval_ends
 from prinax.analysis.labelled import Labelled, Result, Table, labelled
-from prinax.analysis.resampling import Sample, by_moments, by_refitting
+from prinax.analysis.resampling import SPARE, Sample, by_iterating, by_moments, by_refitting
 from prinax.arrays import FLOAT32, Array, Rows
 from prinax.errors import PrinaxError
 from prinax.fitting import Options, fit, fit_source
@@ -25,9 +26,11 @@ from prinax.sources.memory import ArraySource, gather
 from prinax.sources.threads import fold, own_threads
 
 FEW_COLUMNS = 128  # up to here, one product for many resamples beats a fit for each
-BATCH = 250  # resamples that share such a product
+BATCH = 250  # resamples, or vectors, that share a product
 FEWEST_BLOCKS = 5
 ENDS = ("low", "high")
+
+Method = Callable[[Sample, Model, int, np.random.Generator], Iterator[tuple[Array, Array]]]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -181,28 +184,34 @@ def _resample(sample: Sample, model: Model, options: Options, plan: Plan) -> Dra
         and isinstance(sample.rows, np.ndarray)
     ):
         return _resample_scores(sample, model, options, plan)
-    together = width <= FEW_COLUMNS and not filling and options.scale != "minmax"
-    batch = min(BATCH, -(-count // 2)) if together else 1
+    method, batch = _method(sample, model, options)
+    batch = min(batch, -(-count // 2))
     shape = model.n_components, count
     draws = Draws(np.empty(shape), np.empty(shape, bool), np.empty((width, *shape), FLOAT32))
 
     def run(start: int) -> None:
         random = np.random.default_rng([plan.seed, start])
-        found: Iterable[tuple[Array, Array]] = (
-            by_moments(sample, model, min(batch, count - start), random)
-            if together
-            else [by_refitting(sample, model, options, random)]
-        )
-        for values, components in found:
+        for values, components in method(sample, model, min(batch, count - start), random):
             places = slice(start, start := start + len(values))
             for whole, part in zip(draws, aligned(values, components, model), strict=True):
                 whole[..., places] = part
 
     with own_threads() as workers:
         # Imputing a small table is mostly Python, and threads would only get in each other's way.
-        alone = not together and n_rows * width < 20_000
+        alone = batch == 1 and n_rows * width < 20_000
         fold(range(0, count, batch), run, lambda *_: None, 1 if alone else workers)
     return draws
+
+
+def _method(sample: Sample, model: Model, options: Options) -> tuple[Method, int]:
+    """The quickest way to the components of resamples, and how many it takes at a time."""
+    (n_rows, width), vectors = sample.rows.shape, model.n_components + SPARE
+    if options.missing == "error" and options.scale != "minmax":
+        if width <= FEW_COLUMNS:
+            return by_moments, BATCH
+        if isinstance(sample.rows, np.ndarray) and 20 * vectors <= min(n_rows, width):
+            return by_iterating, max(BATCH // vectors, 2)
+    return partial(by_refitting, options=options), 1
 
 
 def _resample_scores(sample: Sample, model: Model, options: Options, plan: Plan) -> Draws:

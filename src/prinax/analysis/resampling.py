@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from prinax.arrays import FLOAT32, FLOAT64, Array, Rows
+from prinax.analysis.davidson import leading_pairs
+from prinax.arrays import FLOAT32, FLOAT64, Array, DType, Rows
 from prinax.errors import PrinaxError
 from prinax.fitting import Options
 from prinax.fitting.missing import solve_with_gaps
@@ -59,23 +60,25 @@ def by_moments(
     sample: Sample, model: Model, count: int, random: np.random.Generator
 ) -> Iterator[tuple[Array, Array]]:
     """Eigenvalues and components of many resamples from one product: counts × products of pairs."""
-    width, values = model.n_features, model.eigenvalues[~model.null]
-    # float32 rounds far under the sampling error, unless a kept component is tiny.
-    dtype = FLOAT32 if values[-1] > 1e-3 * values[0] else FLOAT64
-    units = np.where(model.std > 0, model.std, np.inf)
+    width, dtype = model.n_features, _precision(model)
     edges = np.append(0, np.cumsum(np.arange(width + 1, 0, -1)))
     sums = np.zeros((count, edges[-1]))
     points, pairs = np.ones((width + 1, STRETCH), dtype), np.empty((edges[-1], STRETCH), dtype)
     for rows, weights in sample.draws(count, random):
-        part, size = sample.rows[rows], rows.stop - rows.start
-        part = part if isinstance(part, np.ndarray) else part.toarray()
-        points[1:, :size] = ((part - model.mean) / units).T
+        size = rows.stop - rows.start
+        points[1:, :size] = _standardised(sample.rows[rows], model, dtype).T
         for index in range(width + 1):
             np.multiply(points[index:], points[index], out=pairs[edges[index] : edges[index + 1]])
         sums += weights.astype(dtype) @ pairs[:, :size].T
     for some in np.array_split(sums, 1 + count * width**2 // 200_000):
         moments = (some / some[:, :1])[:, _unpacking(width + 1)]
-        values, vectors = np.linalg.eigh(_matrices(moments, model, np.finfo(dtype).eps))
+        means, matrices = moments[:, 0, 1:], moments[:, 1:, 1:]
+        factors, lift = _scaling(means, np.einsum("bii->bi", matrices), model, dtype)
+        matrices = (matrices - means[:, :, None] * means[:, None]) * factors[:, :, None]
+        matrices *= factors[:, None]
+        if not model.center:
+            matrices += lift[:, :, None] * lift[:, None]
+        values, vectors = np.linalg.eigh(matrices)
         leading = slice(None, -model.n_components - SPARE - 1, -1)
         yield np.maximum(values[:, leading], 0), vectors.mT[:, leading]
 
@@ -87,28 +90,69 @@ def _unpacking(size: int) -> Array:
     return np.maximum(places, places.T)
 
 
-def _matrices(moments: Array, model: Model, rounding: float) -> Array:
-    """What a fit would decompose, from the mean products of 1 and the standardised columns."""
-    means, unbiased = moments[:, 0, 1:], model.effective_samples / (model.effective_samples - 1)
-    matrices: Array = moments[:, 1:, 1:] - means[:, :, None] * means[:, None]
-    variances = np.einsum("bii->bi", matrices)
+def by_iterating(
+    sample: Sample, model: Model, count: int, random: np.random.Generator
+) -> Iterator[tuple[Array, Array]]:
+    """The same from products with a few vectors, which start at the fit's components."""
+    width, dtype, unit = model.n_features, _precision(model), model.eigenvalues[0]
+    parts = [(rows, weights.astype(dtype)) for rows, weights in sample.draws(count, random)]
+    total = sum(weights.sum(axis=1, keepdims=True) for _, weights in parts)
+    means, squares = np.zeros((2, count, width))
+    for rows, weights in parts:
+        weights /= total
+        points = _standardised(sample.rows[rows], model, dtype)
+        means += weights @ points
+        squares += weights @ points**2
+    factors, lift = (part / np.sqrt(unit) for part in _scaling(means, squares, model, dtype))
+    means, factors, lift = (part.astype(dtype)[:, None] for part in (means, factors, lift))
+
+    def product(vectors: Array) -> Array:
+        scaled = vectors * factors
+        images: Array = -(scaled @ means.mT) * means
+        for rows, weights in parts:
+            points = _standardised(sample.rows[rows], model, dtype)
+            scores = (scaled.reshape(-1, width) @ points.T).reshape(count, -1, len(points))
+            scores *= weights[:, None]
+            images += (scores.reshape(-1, len(points)) @ points).reshape(images.shape)
+        images *= factors
+        return images if model.center else images + vectors @ lift.mT * lift
+
+    start = np.concat([model.components, random.standard_normal((SPARE, width))])
+    start = np.tile(np.linalg.qr(start.T)[0].T.astype(dtype), (count, 1, 1))
+    values, vectors = leading_pairs(product, start, model.n_components)
+    yield values.astype(FLOAT64) * unit, vectors
+
+
+def _precision(model: Model) -> DType:
+    """float32 rounds far under the sampling error, unless a kept component is tiny."""
+    return FLOAT32 if model.eigenvalues[-1] > 1e-3 * model.eigenvalues[0] else FLOAT64
+
+
+def _standardised(rows: Rows, model: Model, dtype: DType) -> Array:
+    points = (rows if isinstance(rows, np.ndarray) else rows.toarray()) - model.mean
+    points *= 1 / np.where(model.std > 0, model.std, np.inf)
+    return np.asarray(points, dtype)
+
+
+def _scaling(means: Array, squares: Array, model: Model, dtype: DType) -> tuple[Array, Array]:
+    """From each resample's means and mean squares of the standardised columns, how a fit scales it.
+
+    With C their covariance, it decomposes f · C · f, plus lift · liftᵀ where it does not centre.
+    """
+    unbiased = model.effective_samples / (model.effective_samples - 1)
+    variances = squares - means**2
     # A resample may miss every row in which a column varies.
-    varying = variances > 100 * rounding * np.einsum("bii->bi", moments)[:, 1:]
+    varying = variances > 100 * np.finfo(dtype).eps * squares
     std = np.sqrt(np.maximum(variances, 0) * unbiased) * model.std * varying
     power = {None: 0, "pareto": 0.5, "zscore": 1}[model.scaling]
     multipliers = np.sqrt(unbiased) / np.where(std > 0, std, 1) ** power
-    factors = multipliers * model.std * varying
-    matrices *= factors[:, :, None]
-    matrices *= factors[:, None]
-    if not model.center:
-        lift = (model.mean + means * model.std) * multipliers
-        matrices += lift[:, :, None] * lift[:, None]
-    return matrices
+    lift = (model.mean + means * model.std) * multipliers * (not model.center)
+    return multipliers * model.std * varying, lift
 
 
 def by_refitting(
-    sample: Sample, model: Model, options: Options, random: np.random.Generator
-) -> tuple[Array, Array]:
+    sample: Sample, model: Model, _: int, random: np.random.Generator, *, options: Options
+) -> Iterator[tuple[Array, Array]]:
     """One resample, fitted as any table is: its distinct rows, weighted by their counts."""
     weights = np.concat([part[0] for _, part in sample.draws(1, random)]).astype(FLOAT64)
     drawn = np.flatnonzero(weights)
@@ -128,4 +172,4 @@ def by_refitting(
     found = len(solution.components)
     absent = max(model.n_components - found, 0)
     values = np.pad(solution.values[:found], (0, absent))
-    return values[None], np.pad(solution.components, ((0, absent), (0, 0)))[None]
+    yield values[None], np.pad(solution.components, ((0, absent), (0, 0)))[None]

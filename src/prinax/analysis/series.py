@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from prinax.analysis.groups import NO_GROUP, group_rows
 from prinax.arrays import Array
 from prinax.errors import PrinaxError
 from prinax.fitting import fit
@@ -33,18 +34,16 @@ def _by_column(data: Any, column: str, weights: str | None) -> dict[Any, Any]:
     import polars as pl
 
     source = as_source(data)
-    keys = source.column(column)
-    if (absent := np.isin(keys.astype(str), ["None", "nan", "<NA>", "NaT", ""])).any():
-        place = source.locate(int(absent.argmax()))
+    keys, codes = group_rows(source.column(column))
+    if NO_GROUP in keys:
+        place = source.locate(int((codes == keys.index(NO_GROUP)).argmax()))
         raise PrinaxError(f"The column {column!r} names no series at {place}.")
     names = [name for name in source.names or () if name not in (column, weights)]
     names += [weights] if weights else []
     rows = gather(source.select(names))[0]
-    _, firsts, codes = np.unique(keys.astype(str), return_index=True, return_inverse=True)
     parts = np.split(rows[np.argsort(codes, kind="stable")], np.bincount(codes).cumsum()[:-1])
     return {
-        key: pl.from_numpy(part, names, orient="row")
-        for key, part in zip(keys[firsts].tolist(), parts, strict=True)
+        key: pl.from_numpy(part, names, orient="row") for key, part in zip(keys, parts, strict=True)
     }
 
 

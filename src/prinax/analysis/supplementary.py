@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from prinax.analysis.groups import group_rows
 from prinax.analysis.labelled import Labelled, Result, Table, labelled
 from prinax.analysis.placing import Placement, Points, share, split_offset
 from prinax.arrays import FLOAT64, Array
@@ -18,7 +19,6 @@ from prinax.sources.memory import ArraySource
 from prinax.sources.weights import with_weights
 
 MOST_CATEGORIES = 1000
-NO_CATEGORY = "(missing)"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -185,24 +185,6 @@ def _variable(name: str, values: Array, placement: Placement, weights: Array) ->
     return np.array([cosine * np.sqrt(column.variances), correlation, cosine**2])
 
 
-def _levels(name: str, values: Array) -> tuple[list[str], Array]:
-    """The categories in order, and each row's place among them."""
-    cells = values.tolist() if values.dtype.kind != "M" else values.astype(str).tolist()
-    distinct = dict.fromkeys(cells)
-    for cell in distinct:
-        absent = not isinstance(cell, str) and str(cell) in ("None", "nan", "<NA>", "NaT")
-        distinct[cell] = NO_CATEGORY if absent or cell == "" else str(cell)
-    levels = sorted(set(map(str, distinct.values())))
-    if len(levels) > MOST_CATEGORIES:
-        raise PrinaxError(
-            f"The supplementary column {name!r} has {len(levels):,} different values, and at most "
-            f"{MOST_CATEGORIES:,} categories can be placed. Group them, or leave it out."
-        )
-    places = {level: place for place, level in enumerate(levels)}
-    codes = {cell: places[str(level)] for cell, level in distinct.items()}
-    return levels, np.fromiter(map(codes.__getitem__, cells), np.intp, len(cells))
-
-
 def _categories(
     name: str, values: Array, placement: Placement, weights: Array, source: Source
 ) -> tuple[list[str], Array, Array]:
@@ -210,7 +192,12 @@ def _categories(
     from scipy.sparse import csc_array, issparse
 
     model, scores = placement.model, placement.scores
-    levels, codes = _levels(name, values[placement.kept])
+    levels, codes = group_rows(values[placement.kept])
+    if len(levels) > MOST_CATEGORIES:
+        raise PrinaxError(
+            f"The supplementary column {name!r} has {len(levels):,} different values, and at most "
+            f"{MOST_CATEGORIES:,} categories can be placed. Group them, or leave it out."
+        )
     shift, rest = split_offset(model, source)
     first, count = placement.kept.start or 0, len(levels)
 

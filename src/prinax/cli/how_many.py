@@ -1,5 +1,6 @@
 """`prinax how-many`."""
 
+import warnings
 from dataclasses import dataclass, field
 from math import isnan
 from typing import Annotated, Any
@@ -8,7 +9,7 @@ from prinax.cli.describe import is_piped, write_result
 from prinax.cli.options import Choosing, Files, Fitting, Json, output
 from prinax.cli.outputs import staged
 from prinax.cli.printing import show, show_json, tell
-from prinax.errors import PrinaxError
+from prinax.errors import Notice, PrinaxError
 
 
 @dataclass
@@ -39,7 +40,9 @@ def how_many(
         table = open_data(files, reading)
         counts, source = analyse(table, fitting, lambda rows: prinax.how_many(rows, **options))
         try:
-            adequacy = prinax.adequacy(source, **options | {"center": True})
+            # The first fit gave the notices on this table.
+            with warnings.catch_warnings(action="ignore", category=Notice):
+                adequacy = prinax.adequacy(source, **options | {"center": True})
         except PrinaxError as reason:
             adequacy = None
             tell("Note", reason)

@@ -12,8 +12,10 @@ from prinax.arrays import FLOAT32, FLOAT64, Array
 from prinax.sources.threads import fold, own_threads
 
 LEVEL = 0.95
-MOST_DRAWS, FEWEST_DRAWS = 500, 10
-BUDGET = 1.0  # seconds of one core, by a fixed estimate, so that the result is repeatable
+# Seconds of one core, by a fixed estimate, so that the result is repeatable: up to 500 draws while
+# that is instant, otherwise 100, and as few as 10 where those would keep the user waiting.
+MOST_DRAWS, USUAL_DRAWS, FEWEST_DRAWS = 500, 100, 10
+INSTANT, BUDGET = 0.003, 0.7
 MANY_COLUMNS = 64  # from here on, a correlation spectrum is a covariance spectrum slightly shrunk
 BATCH_VALUES = 250_000
 
@@ -29,9 +31,9 @@ def noise_eigenvalues(variances: Array, freedom: int) -> Array:
 @lru_cache(maxsize=2)  # An imputation, and the table of rules, ask again.
 def _percentiles(packed: bytes, freedom: int) -> Array:
     draws = simulate(np.frombuffer(packed, FLOAT32).astype(FLOAT64), freedom)
-    if len(draws) >= 100:
+    if len(draws) > 2 * USUAL_DRAWS:
         return np.quantile(draws, LEVEL, axis=0)
-    # Large matrices hardly vary, so a few draws and a prediction limit serve.
+    # Larger matrices vary little and almost normally, and a prediction limit uses every draw.
     from scipy.special import stdtrit
 
     reach = stdtrit(len(draws) - 1, LEVEL) * np.sqrt(1 + 1 / len(draws))
@@ -48,8 +50,9 @@ def simulate(variances: Array, freedom: int) -> Array:
     else:
         draw = partial(_triangular, variances, freedom)
         seconds = size * width * (1e-8 + size * 2e-11) + size**2 * (4e-8 + size * 6e-11)
-        batch = int(np.clip(BATCH_VALUES // (size * width), 1, MOST_DRAWS // 2))
-    count = int(np.clip(BUDGET / seconds, FEWEST_DRAWS, MOST_DRAWS))
+        batch = int(np.clip(BATCH_VALUES // (size * width), 1, USUAL_DRAWS // 2))
+    usual = np.clip(INSTANT / seconds, USUAL_DRAWS, MOST_DRAWS)
+    count = int(np.clip(BUDGET / seconds, FEWEST_DRAWS, usual))
 
     def draws(start: int) -> list[Array]:
         return [draw(min(batch, count - start), np.random.default_rng(start))]

@@ -53,7 +53,8 @@ def broken_stick(spectrum: Spectrum) -> Array:
 def parallel(spectrum: Spectrum) -> Array:
     """Horn's parallel analysis: the 95th percentiles for independent columns of these variances."""
     bars = noise_eigenvalues(spectrum.variances, round(spectrum.freedom))
-    return np.pad(bars, (0, len(spectrum.values) - len(bars)), constant_values=np.inf)
+    # Unequal weights can leave more eigenvalues than degrees of freedom.
+    return np.pad(bars, (0, len(spectrum.values) - len(bars)), "edge")
 
 
 def gavish_donoho(spectrum: Spectrum) -> Array:
@@ -107,14 +108,16 @@ def minka(values: Array, columns: Columns) -> int:
     return most
 
 
+def count_by(name: str, values: Array, columns: Columns) -> int:
+    """How many of a solver's eigenvalues pass a rule, which may be none."""
+    centred = np.array_equal(columns.offset, columns.mean)
+    rows = columns.n_rows, columns.effective_rows
+    spectrum = Spectrum.of(values, columns.variances, *rows, centred)
+    return spectrum.count_over(spectrum.bars(name))
+
+
 def rule_named(name: str) -> Rule:
     """The rule as a fit applies it: where it finds only noise, the first component stays."""
-
-    def count(values: Array, columns: Columns) -> int:
-        centred = np.array_equal(columns.offset, columns.mean)
-        spectrum = Spectrum.of(
-            values, columns.variances, columns.n_rows, columns.effective_rows, centred
-        )
-        return max(spectrum.count_over(spectrum.bars(name)), 1)
-
-    return minka if name == "mle" else count
+    if name == "mle":
+        return minka
+    return lambda values, columns: max(count_by(name, values, columns), 1)
