@@ -174,6 +174,21 @@ def test_loadings_are_bars_but_curves_for_a_spectrum():
     assert note(ax) == "The 5 heaviest of 50 variables"
 
 
+def test_a_rotation_shows_its_own_loadings(iris):
+    rotation = prinax.rotate(prinax.fit(iris, 2, scale="zscore"))
+    ax = plot.loadings(rotation, ["RC2"])
+    np.testing.assert_allclose([bar.get_width() for bar in ax.patches], rotation.loadings[:, 1])
+    assert legend(ax) == [f"RC2 ({rotation.variance[1] / 4:.1%})"]
+
+
+@pytest.mark.parametrize("layout", [None, "constrained"])
+def test_the_legend_is_within_the_figure_whatever_its_layout(iris, layout):
+    figure, ax = plt.subplots(layout=layout)
+    plot.scores(prinax.fit(iris), iris, color="Species", ax=ax)
+    figure.draw_without_rendering()
+    assert figure.bbox.contains(*ax.get_legend().get_window_extent().max)
+
+
 @pytest.mark.parametrize(
     ("kind", "numpy_name"), [(None, None), ("frequency", "fweights"), ("relative", "aweights")]
 )
@@ -227,9 +242,10 @@ def test_both_charts_keep_the_worst_of_many_rows_and_draw_the_limits(crowd):
         assert x[y.argmax()] == row
 
 
-def test_a_control_chart_runs_by_date_also_where_the_newest_row_comes_first():
+@pytest.mark.parametrize("zone", [None, "Europe/Paris"])
+def test_a_control_chart_runs_by_date_also_where_the_newest_row_comes_first(zone):
     dates = pd.date_range("2024-01-01", periods=60)
-    rows = pd.DataFrame(signal(60, 5), dates[::-1])
+    rows = pd.DataFrame(signal(60, 5), dates[::-1].tz_localize(zone))
     result = prinax.monitor(signal(300, 5), 2).check(rows)
     upper, _ = plot.control_chart(result, ax=plt.subplots(2)[1])
     np.testing.assert_array_equal(upper.lines[0].get_xdata(), dates)
@@ -266,6 +282,7 @@ def test_compare_shows_a_flip_as_a_mirror_image_and_says_so(iris):
         (lambda m, x: plot.heatmap(m, x, weights=np.ones(150)), "without weights"),
         (lambda m, x: plot.heatmap(prinax.fit(x, weights=np.ones(150)), x), "as weights="),
         (lambda m, x: plot.outliers(m), "prinax.outliers"),
+        (lambda m, x: plot.biplot(prinax.rotate(m), x), "Of a rotation"),
         (lambda m, x: plot.scree(x), "DataFrame"),
         (lambda m, x: plot.compare(m, m, ax=plt.subplots(3)[1]), "two panels"),
     ],

@@ -150,8 +150,7 @@ def draw_control_chart(screened: Screened, ax: Axes | Sequence[Axes] | None) -> 
 def _times(screened: Screened) -> Array:
     """The rows' names if they are dates or rising whole numbers, and otherwise their numbers."""
     names = screened.names
-    # The first name settles most cases without a look at a million others.
-    if names is None or as_amounts(names[:1]) is None or (times := as_amounts(names)) is None:
+    if names is None or (times := as_amounts(names)) is None:
         return screened.numbers
     usable = times.dtype.kind == "M" or ((np.diff(times) > 0).all() and not (times % 1).any())
     return times if usable and not np.isnan(times).any() else screened.numbers

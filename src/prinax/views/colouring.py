@@ -13,7 +13,9 @@ from prinax.views.style import PALE, PALETTE
 
 MOST_CATEGORIES = len(PALETTE)
 COMMONEST = 7  # of more categories, so many keep a colour of their own
-ISO_DATE = re.compile(r"\d{4}-\d\d(-\d\d([T ]\d\d:\d\d(:[\d.]+)?)?)?")
+# The first group is the local time, without its zone.
+ISO_DATE = re.compile(r"(\d{4}-\d\d(-\d\d([T ]\d\d:\d\d(:[\d.]+)?)?)?)(Z|[+-]\d\d:\d\d)?")
+PROBED = 50  # cells, which settle most columns without a look at the others
 MARKERS = ("o", "s", "^", "D", "v", "P", "X")
 
 
@@ -55,7 +57,7 @@ def label_colourings(rows: Picked) -> list[Colouring]:
 
 
 def _names(cells: Array) -> bool:
-    if len(cells) <= MOST_CATEGORIES // 2 or as_amounts(cells[:50]) is not None:
+    if len(cells) <= MOST_CATEGORIES // 2 or as_amounts(cells[:PROBED]) is not None:
         return False
     return identifying(cells) is not None
 
@@ -69,13 +71,13 @@ def most_natural(colourings: Sequence[Colouring]) -> Colouring | None:
 def classify(title: str, cells: Array) -> Colouring:
     amounts = as_amounts(cells)
     if amounts is None:
-        return _grouped(title, np.array([_text(cell) for cell in cells.tolist()], object))
+        return _grouped(title, [_text(cell) for cell in cells.tolist()])
     known = np.unique(amounts[~np.isnan(amounts)])
     # A few whole numbers that repeat, such as the digits 0 to 9, are codes and not amounts.
     few = len(known) <= min(MOST_CATEGORIES, max(3, len(cells) // 2))
     if not few or (amounts.dtype.kind == "f" and (known % 1).any()):
         return Colouring(title, amounts)
-    return _grouped(title, np.array([_text(cell) for cell in cells], object), amounts)
+    return _grouped(title, [_text(cell) for cell in cells], amounts)
 
 
 def as_amounts(cells: Array) -> Array | None:
@@ -85,11 +87,13 @@ def as_amounts(cells: Array) -> Array | None:
     if cells.dtype.kind in "biuf":
         amounts = cells.astype(FLOAT64)
     else:
-        texts = [_text(cell) or "NaN" for cell in cells.tolist()]
+        if len(cells) > PROBED and as_amounts(cells[:PROBED]) is None:
+            return None
+        texts = [_text(cell) for cell in cells.tolist()]
         try:
-            if all(text == "NaN" or ISO_DATE.fullmatch(text) for text in texts):
-                return np.array([text.replace("NaN", "NaT") for text in texts], "datetime64[s]")
-            amounts = np.array([float(text) for text in texts])
+            if all(not text or ISO_DATE.fullmatch(text) for text in texts):
+                return np.array([ISO_DATE.sub(r"\1", text) for text in texts], "datetime64[s]")
+            amounts = np.array([float(text or "NaN") for text in texts])
         except ValueError:
             return None
     return np.where(np.isfinite(amounts), amounts, np.nan)
@@ -97,6 +101,8 @@ def as_amounts(cells: Array) -> Array | None:
 
 def _text(cell: object) -> str:
     """A cell as text, which is empty for any library's missing value."""
+    if isinstance(cell, str):
+        return cell
     if isinstance(cell, float | np.floating):
         return "" if np.isnan(cell) else f"{cell:.15g}"
     if isinstance(cell, np.datetime64):
@@ -104,10 +110,11 @@ def _text(cell: object) -> str:
     return "" if cell is None or type(cell).__name__ in ("NAType", "NaTType") else str(cell)
 
 
-def _grouped(title: str, texts: Array, amounts: Array | None = None) -> Colouring:
-    names, firsts, codes, counts = np.unique(
-        texts, return_index=True, return_inverse=True, return_counts=True
-    )
+def _grouped(title: str, texts: list[str], amounts: Array | None = None) -> Colouring:
+    names = np.array(sorted(set(texts)), object)
+    places = {name: place for place, name in enumerate(names)}
+    codes = np.array([places[text] for text in texts])
+    _, firsts, counts = np.unique(codes, return_index=True, return_counts=True)
     named = np.flatnonzero(names != "")
     own = named
     if lumped := len(named) > MOST_CATEGORIES:

@@ -274,6 +274,8 @@ class _Work:
 
     def reconstruction(self) -> Iterator[Part]:
         model = self.model
+        if not model.n_components:
+            return
         if model.residual_variance <= 1e-12 * model.total_variance:
             yield "The kept components hold all of the variance, so they rebuild every row exactly."
             count = min(fewest_passing(self.shares, USUAL_SHARE), int((~model.null).sum()) - 1)

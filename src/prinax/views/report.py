@@ -116,7 +116,7 @@ def _name(table: Any) -> str:
 
 def _tables(overview: Overview) -> dict[str, list[list[str]]]:
     model, sample, components = overview.model, overview.sample, overview.components[:8]
-    shown = heaviest_variables(model, components, TABLE_ROWS)
+    shown = heaviest_variables(model.components[components], TABLE_ROWS)
     values = model.loadings[shown]
     columns = {f"PC{index + 1}": values[:, index] for index in components}
     style = ".3f" if 0.1 < np.abs(values[:, 0]).max() < 1000 else ".4g"

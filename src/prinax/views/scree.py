@@ -33,8 +33,9 @@ def scree(model: Any, *, most: int | None = None, ax: Axes | None = None) -> Axe
         if few:
             bars = ax.bar(places, shares[part], 0.75, color=color, label=label)
             if len(shares) <= 12:
+                size = 8 if len(shares) < 9 else 7
                 # The running total starts on top of the first bar, so that label goes inside.
-                texts = ax.bar_label(bars, [*map(percent, shares[part])], padding=2, fontsize=8)
+                texts = ax.bar_label(bars, [*map(percent, shares[part])], padding=2, fontsize=size)
                 if places[0] == 1:
                     texts[0].set(color="white", verticalalignment="top", y=-6)
         else:

@@ -9,6 +9,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from prinax.analysis.describe import fitted
+from prinax.analysis.rotate import Rotation
 from prinax.errors import PrinaxError
 from prinax.model import Model
 from prinax.views.words import percent, short
@@ -59,6 +60,8 @@ def two_panels(ax: Axes | Sequence[Axes] | None, stacked: bool) -> tuple[Axes, A
 
 def as_model(model: Any) -> Model:
     """A Model, or the one inside a fitted estimator or a monitor."""
+    if isinstance(model, Rotation):  # Its `model` is the unrotated one.
+        raise PrinaxError("Of a rotation, only plot.loadings can be drawn. Pass the model itself.")
     return fitted(getattr(model, "model", model), "A plot or a report")
 
 
@@ -72,11 +75,12 @@ def chosen(
     if components is None:
         return list(range(max(1, min(most, int((~model.null).sum())))))
     wanted = [components] if isinstance(components, str | int | np.integer) else list(components)
-    known: dict[Component, int] = {name: at for at, name in enumerate(model.component_names)}
+    names = model.component_names
+    known: dict[Component, int] = {name: at for at, name in enumerate(names)}
     known |= {at: at for at in range(count)}
     if unknown := [component for component in wanted if component not in known]:
         raise PrinaxError(
-            f"There is no component {unknown[0]!r}: the model has 'PC1' to 'PC{count}', "
+            f"There is no component {unknown[0]!r}: the model has {names[0]!r} to {names[-1]!r}, "
             f"or by index 0 to {count - 1}."
         )
     indices = [known[component] for component in wanted]
@@ -109,16 +113,15 @@ def note(ax: Axes, *sentences: str) -> None:
 
 
 def legend(ax: Axes, entries: Sequence[tuple[Artist, str]], title: str = "") -> None:
-    """A legend beside the axes, where it hides nothing."""
+    """A legend beside the axes, where it hides nothing, if the figure's layout makes room there."""
+    # A cube leaves its left corner free.
+    beside = {"loc": "upper left", "bbox_to_anchor": (-0.14 if ax.name == "3d" else 1.0, 1)}
+    inside = {"loc": "best", "frameon": True, "edgecolor": "none"}
+    has_room = ax.name == "3d" or ax.figure.figure.get_layout_engine() is not None
+    look: dict[str, Any] = {"frameon": False, **(beside if has_room else inside)}
+    handles, blanks = [handle for handle, _ in entries], [" "] * len(entries)
     box = ax.legend(
-        [handle for handle, _ in entries],
-        [" "] * len(entries),
-        title=plain(title) or None,
-        loc="upper left",
-        bbox_to_anchor=(-0.14 if ax.name == "3d" else 1.0, 1),  # The cube leaves that corner free.
-        frameon=False,
-        fontsize="small",
-        alignment="left",
+        handles, blanks, title=plain(title) or None, fontsize="small", alignment="left", **look
     )
     # Set afterwards, because Matplotlib hides an entry that starts with an underscore.
     for text, (_, label) in zip(box.get_texts(), entries, strict=True):

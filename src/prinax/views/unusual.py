@@ -19,7 +19,7 @@ def unusual_rows(overview: Overview) -> tuple[str, tuple[Point, ...]]:
         return f"The rows could not be checked. {overview.why_unscreened}", ()
     count, chance = sample.n_flagged, expected_flags(sample.n_rows, screen.limits)
     if not count:
-        return f"None of the {sample.n_rows:,} rows stands out from the rest.", ()
+        return f"None of the {sample.n_rows:,} rows stands out more than chance allows.", ()
     by_chance = f"about {chance:,.0f}" if chance >= 0.95 else "none or one"
     text = (
         f"Of the {sample.n_rows:,} rows, {count:,} {'is' if count == 1 else 'are'} over a limit "

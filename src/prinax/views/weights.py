@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from prinax.analysis.rotate import Rotation
 from prinax.arrays import Array
 from prinax.errors import PrinaxError
 from prinax.model import Model
@@ -32,62 +33,66 @@ def loadings(
     """The loadings (weights × √eigenvalue) of some components; by default the first three.
 
     `kind` is "bars", for the `most` heaviest variables, or "curves", over all of them in order.
-    "auto" draws curves for a spectrum.
+    "auto" draws curves for a spectrum. `model` may also be the result of `prinax.rotate`.
     """
     if kind not in ("auto", "bars", "curves"):
         raise PrinaxError(f"kind={kind!r} is not one of 'auto', 'bars', 'curves'.")
-    model, ax = style.as_model(model), style.axes(ax)
-    indices = style.chosen(model, components, 3 if components is None else MOST_DRAWN)
-    places = None if kind == "bars" else wavelengths(model)
-    if kind == "curves" or places is not None:
-        marks = _curves(ax, model, indices, places)
+    if isinstance(model, Rotation):
+        matrix, variances = np.asarray(model.loadings), np.asarray(model.variance)
+        model, naming = model.model, model.scorer
     else:
-        marks = _bars(ax, model, indices, most)
-    names = (f"PC{i + 1} ({percent(model.explained_variance_ratio[i])})" for i in indices)
+        model = naming = style.as_model(model)
+        matrix, variances = model.loadings, model.eigenvalues
+    indices = style.chosen(naming, components, 3 if components is None else MOST_DRAWN)
+    ax, places = style.axes(ax), None if kind == "bars" else wavelengths(model)
+    if kind == "curves" or places is not None:
+        marks = _curves(ax, model.feature_names, matrix[:, indices], places)
+    else:
+        marks = _bars(ax, model.feature_names, matrix[:, indices], most)
+    shares = variances / (model.total_variance or 1)
+    names = (f"{naming.component_names[index]} ({percent(shares[index])})" for index in indices)
     style.legend(ax, list(zip(marks, names, strict=True)))
     return ax
 
 
-def _bars(ax: Axes, model: Model, indices: list[int], most: int) -> list[Any]:
-    shown = heaviest_variables(model, indices, most)
-    height, places = 0.8 / len(indices), np.arange(len(shown))
+def _bars(ax: Axes, names: Sequence[str], matrix: Array, most: int) -> list[Any]:
+    shown = heaviest_variables(matrix.T, most)
+    height, places = 0.8 / matrix.shape[1], np.arange(len(shown))
     marks = [
         ax.barh(places - 0.4 + (at + 0.5) * height, values, height, color=PALETTE[at])
-        for at, values in enumerate(model.loadings[shown][:, indices].T)
+        for at, values in enumerate(matrix[shown].T)
     ]
-    ax.set_yticks(places, [style.plain(model.feature_names[index]) for index in shown])
+    ax.set_yticks(places, [style.plain(names[index]) for index in shown])
     ax.hlines(places[1:] - 0.5, 0, 1, "#E4E4E4", lw=0.5, transform=ax.get_yaxis_transform())
     ax.set(xlabel="Loading", ylim=(len(shown) - 0.5, -0.5))
     ax.tick_params(axis="y", length=0, labelsize="medium" if len(shown) <= 20 else "x-small")
     ax.axvline(0, color=style.INK, linewidth=0.7)
-    if len(shown) < model.n_features:
-        style.note(ax, f"The {len(shown)} heaviest of {model.n_features:,} variables")
+    if len(shown) < len(names):
+        style.note(ax, f"The {len(shown)} heaviest of {len(names):,} variables")
     return marks
 
 
-def _curves(ax: Axes, model: Model, indices: list[int], places: Array | None) -> list[Any]:
-    names = model.feature_names
+def _curves(ax: Axes, names: Sequence[str], matrix: Array, places: Array | None) -> list[Any]:
     ax.set(xlabel="Variable" if places is None else "Place in the spectrum", ylabel="Loading")
     if places is None:
-        places = np.arange(1.0, model.n_features + 1)
+        places = np.arange(1.0, len(names) + 1)
         _name_ticks(ax, "x", names, places)
     elif len(strays := np.flatnonzero(np.isnan(places))):
-        listed = in_prose([style.plain(names[index]) for index in strays], 2)
+        listed = in_prose([style.plain(names[index]) for index in strays.tolist()], 2)
         style.note(ax, f"Not part of the spectrum, so not drawn: {listed}")
     known = ~np.isnan(places)
     ax.axhline(0, color=PALE, linewidth=0.6)
     ax.margins(x=0.01)
     width, marker = 1.3 if len(places) < 2000 else 0.6, "o" * (len(places) < 30)
-    lines = ax.plot(places[known], model.loadings[known][:, indices], lw=width, marker=marker, ms=3)
+    lines = ax.plot(places[known], matrix[known], lw=width, marker=marker, ms=3)
     for at, line in enumerate(lines):
         line.set(color=PALETTE[at], zorder=3 - at / 100)  # the first component on top
     return lines
 
 
-def heaviest_variables(model: Model, components: Sequence[int], most: int) -> Array:
+def heaviest_variables(components: Array, most: int) -> Array:
     """In the order of the table, with each component taking its turn to name its next heaviest."""
-    style.checked_most(most)
-    turns = np.argsort(-np.abs(model.components[list(components)]), kind="stable")[:, :most]
+    turns = np.argsort(-np.abs(components), kind="stable")[:, : style.checked_most(most)]
     return np.sort(list(dict.fromkeys(turns.T.ravel().tolist()))[:most])
 
 
@@ -148,7 +153,7 @@ def _variables_to_cross(model: Model, most: int | None) -> tuple[Array, str]:
     if spectrum:
         shown = np.linspace(0, count - 1, most).round().astype(int)
         return shown, f"{most:,} of {count:,} variables, evenly spread"
-    shown = heaviest_variables(model, style.chosen(model, None, 3), most)
+    shown = heaviest_variables(model.components[style.chosen(model, None, 3)], most)
     # By their strongest component and its sign, which puts those that go together side by side.
     weights = model.components[:3, shown]
     strongest = np.abs(weights).argmax(axis=0)

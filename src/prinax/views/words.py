@@ -49,8 +49,8 @@ def in_prose(items: Sequence[str], most: int = 6) -> str:
 
 def percent(share: float) -> str:
     """A share that rounding does not turn into all or nothing."""
-    if 1e-12 < share < 0.0005:
-        return "<0.1%"
+    if 1e-12 < share < 0.00095:
+        return "<0.01%" if share < 0.0001 else f"{share:.2%}"
     if 0.9995 <= share < 1 - 1e-12:
         return ">99.9%"
     return f"{share:.1%}"
