@@ -225,3 +225,32 @@ def test_no_output_overwrites_an_input_or_another_output(tmp_path):
     with pytest.raises(PrinaxError, match="no folder"):
         check_outputs([tmp_path / "absent" / "new.csv"], [data])
     check_outputs([tmp_path / "new.csv", None, os.devnull, os.devnull], [data])
+
+
+def test_a_failed_formula_is_no_gap(read, tmp_path):
+    path = workbook(tmp_path, data=[["a", "b"], [1, 2.5], [3, "#N/A"], [5, 1.5]])
+    assert_array_equal(read(path).values[:, 1], [2.5, np.nan, 1.5])
+    path = workbook(tmp_path, data=[["a", "b"], [1, 2.5], [3, "#DIV/0!"], [5, 1.5]])
+    assert openpyxl.load_workbook(path).active["B3"].data_type == "e"
+    with pytest.raises(PrinaxError, match="row 3, column 'b': '#DIV/0!'"):
+        read(path)
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.parquet", "a.npy", "a.xlsx"])
+def test_a_number_that_marks_a_gap_does_so_in_every_format(read, tmp_path, name):
+    with open_writer(tmp_path / name, ["a", "b"]) as write_rows:
+        write_rows(np.array([[1.5, 2], [-999, 4], [3, -99.9]]), None)
+    found = read(tmp_path / name, missing_values=["-999", "-99.90"])
+    assert_array_equal(found.values, [[1.5, 2], [np.nan, 4], [3, np.nan]])
+    assert found.table.matrix is None
+
+
+@pytest.mark.parametrize(
+    ("name", "option"),
+    [("a.csv", "sheet"), ("a.xlsx", "separator"), ("a.parquet", "skip_rows"), ("a.npy", "header")],
+)
+def test_an_option_that_the_format_would_ignore_is_refused(read, tmp_path, name, option):
+    with open_writer(tmp_path / name, ["a", "b"]) as write_rows:
+        write_rows(np.eye(2), None)
+    with pytest.raises(PrinaxError, match=f"--{option.replace('_', '-')} does not apply"):
+        read(tmp_path / name, **{option: ";" if option == "separator" else 1})

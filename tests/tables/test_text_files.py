@@ -329,3 +329,28 @@ def test_limits(read, monkeypatch):
 def test_a_bad_option_is_named(bad):
     with pytest.raises(PrinaxError, match="--" + next(iter(bad)).replace("_", "-")):
         ReadOptions(**bad)
+
+
+@pytest.mark.parametrize("save", [str, european])
+def test_a_unit_behind_each_number_does_not_drop_the_column(read, save):
+    rows = "".join(f"{a} kg,{b}°C,{c},{i % 3 * 5} mg,{i}A\n" for i, (a, b, c) in enumerate(VALUES))
+    found = read(save("a,b,c,dose,seat\n" + rows))
+    assert_array_equal(found.values, VALUES)
+    assert list(found.labels) == ["dose", "seat"]
+    assert "'a' as numbers, in kg" in found.notices
+    with pytest.raises(PrinaxError, match="line 42, column 'a': '300 g'"):
+        read(save("a,b,c,dose,seat\n" + rows + "300 g,1°C,2,5 mg,9A\n"))
+
+
+@pytest.mark.parametrize(
+    ("last", "kept"),
+    [("Max,3,1", 1), ("Min,3,1", 1), ("SD,3,1", 1), ("Max,39,5", 0), ("Mean,19.5,5\nSD,12,0", 0)],
+)
+def test_max_and_sd_may_be_names(read, last, kept):
+    rows = "".join(f"p{i},{i},5\n" for i in range(40))
+    assert len(read(f"who,a,b\n{rows}{last}\n").values) == 40 + kept
+
+
+def test_a_short_row_is_found_where_the_last_column_is_text(read):
+    with pytest.raises(PrinaxError, match="line 82: found 2"):
+        read("a,b,name\n" + "1,2,x\n" * 80 + "1,2\n" + "1,2,x\n" * 80)

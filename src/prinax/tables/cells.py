@@ -36,6 +36,11 @@ _FAILED = (
     r"(?i)^(?:[<>≤≥~]=?\s*(?:[-+]?[\d.,]+(?:e[-+]?\d+)?|lo[dq]|dl)|n\.?d\.?|bdl|lo[dq]|trace"
     r"|#[a-z/0]+[!?]|#{3,})$"
 )
+UNIT = (
+    r"°.|[^\d\s]\S*/\S+|[kcdmµμunpMGh]?(?:m|g|s|[lL]|Pa|Hz|V|A|W|Wh|J|N|M|mol|bar)\^?[23²³]?"
+    r"|[KCFhdt°‰]|deg.?[CF]?|min|sec|hr?s?|days?|years?|yrs?|pp[mbt]|rpm|psi|mmHg|k?cal|lbs?"
+    r"|in|ft|mph|pH|a\.?u\.?|AU|dB|(?:wt|vol).?%"
+)
 _CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺]|USD|EUR|GBP|CHF)"
 _TYPOGRAPHY = {chr(0xFF10 + digit): str(digit) for digit in range(10)} | {
     "．": ".", "，": ",", "－": "-", "−": "-", "–": "-", "’": "'",
@@ -140,6 +145,22 @@ def decimal_mark(cells: pl.Series, implied: str, place: str) -> tuple[str | None
         f"{to_numbers(example, implied)[0][0]:.10g}. If that is wrong, pass "
         f"--decimal '{other_mark(implied)}'."
     ]
+
+
+def common_unit(cells: pl.Series) -> str:
+    """The unit behind most of a column's numbers, as in 12.5 kg, or "" if they are no measurements.
+
+    A few whole numbers, such as doses of 5 mg and 10 mg, are categories. Seat 12A is a label.
+    """
+    cells = cells.str.strip_chars().filter(cells.str.contains(r"\d"))
+    found = cells.str.extract_groups(rf"^([-+−]?[\d.,]*\d)(\s*)({UNIT})$").struct.unnest()
+    number, space, unit = found.drop_nulls().get_columns()
+    if 2 * len(unit) <= len(cells):
+        return ""
+    commonest: str = unit.mode().sort()[0]
+    whole = not number.str.contains("[.,]").any()
+    coded = len(commonest) == 1 and (space == "").all()
+    return "" if number.n_unique() < (10 if whole else 3) or (whole and coded) else commonest
 
 
 def other_mark(decimal: str) -> str:

@@ -17,6 +17,8 @@ from prinax.tables.stream import File
 
 
 class Columnar(Part):
+    takes = ("decimal",)
+
     def __init__(self, file: File, description: str, options: ReadOptions) -> None:
         self.file, self.place, self.description = file, file.place, description
         self.options, self.notices = options, []

@@ -14,20 +14,11 @@ from prinax.tables import part, stream
 from prinax.tables.cells import as_labels, end_to_end
 from prinax.tables.dialect import find_separator
 from prinax.tables.footer import find_end
-from prinax.tables.grid import (
-    Cells,
-    Grid,
-    TextPart,
-    even_rows,
-    implied_decimal,
-    late_decimal,
-    top_kinds,
-    transposed,
-)
+from prinax.tables.grid import Cells, Grid, TextPart, even_rows, top_kinds, transposed
 from prinax.tables.kinds import Kind
 from prinax.tables.layout import Layout, find_layout
 from prinax.tables.options import SEPARATORS, ReadOptions, check_cells, check_width
-from prinax.tables.part import Batch, Part, announce
+from prinax.tables.part import Batch, Part, announce, read_ahead
 from prinax.tables.stream import Chunk, File, Text, split_rows
 
 
@@ -94,7 +85,7 @@ class Delimited(TextPart):
         self.description, self.notices = description, list(layout.notices)
         self.first_line, self.n_rows, self.announced = int(top.lines[0]), None, False
         self.gap_words = list(options.missing_values)
-        self.inspect(top, layout.header, implied_decimal(self.separator))
+        self.inspect(top, layout.header)
 
     def _chunks(self) -> Iterator[tuple[bytes, int, int, float]]:
         """Yield the table's body as (bytes, first line, number of lines, share done)."""
@@ -125,17 +116,19 @@ class Delimited(TextPart):
         return data if end == len(rows) else data[: starts[at[end] - line - above]]
 
     def read(self, variables: Sequence[int], labels: Sequence[int]) -> Iterator[Batch]:
+        # Cutting, parsing and the caller's arithmetic overlap, so that no core waits.
+        return read_ahead(self._batches(variables, labels))
+
+    def _batches(self, variables: Sequence[int], labels: Sequence[int]) -> Iterator[Batch]:
         decimal, rows = self.decimal, 0
-        for data, line, count, done in self._chunks():
+        for data, line, count, done in read_ahead(self._chunks()):
             batch = self._plain(data, count, variables, labels, decimal)
             if batch is not None:
                 rows += count
                 yield Batch(*batch, done)
                 continue
             for cells in self._cells(data, line, count):
-                decimal = decimal or late_decimal(
-                    cells.columns(variables), self.options, self.place
-                )
+                decimal = decimal or self.late_decimal(cells, variables)
                 values = self.numbers(cells, variables, decimal or ".", self._where)
                 rows += len(cells)
                 self._learn_gap_words(cells, variables, values)
@@ -199,12 +192,13 @@ class Delimited(TextPart):
             )
         except pl.exceptions.PolarsError:
             return None
-        # polars pads short rows silently, so the separators have to add up.
-        extra = _count(data, self.separator) - count * (frame.width - 1)
-        if frame.height != count or (extra and extra != _count_in_text(frame, self.separator)):
+        if frame.height != count:
             return None
-        if not extra and b'"' in data and _count_in_text(frame, self.separator):
-            return None
+        # polars pads short rows with nulls, so where the last column has any, count the separators.
+        if frame.to_series(-1).has_nulls():
+            quoted = _count_in_text(frame, self.separator) if b'"' in data else 0
+            if _count(data, self.separator) != quoted + count * (frame.width - 1):
+                return None
         blank = np.ones(count, dtype=bool)
         for column in frame:
             empty = column.is_null()

@@ -28,15 +28,23 @@ def find_end(
     filled = filled[-_MOST_LINES:]
     if not numeric.any() or not filled:
         return len(rows), []
-    cells = classify(flatten([rows[i] for i in filled], len(kinds)), options.missing_values)[0]
-    cells = cells.reshape(-1, len(kinds))
+    flat = flatten([rows[i] for i in filled], len(kinds))
+    cells, values = (a.reshape(-1, len(kinds)) for a in classify(flat, options.missing_values))
     texts = [j for j, kind in enumerate(kinds) if kind in (Kind.TEXT, Kind.DATE)]
     leads = [next(cell.strip() for cell in rows[i] if cell.strip()) for i in filled]
 
     def is_summary(k: int) -> bool:
         # A category called "Average" recurs, and its row has its other labels.
         words = (cells[k] == Cell.WORD).sum()
-        return bool(_SUMMARY.fullmatch(leads[k])) and words == 1 and leads.count(leads[k]) == 1
+        if not _SUMMARY.fullmatch(leads[k]) or words != 1 or leads.count(leads[k]) > 1:
+            return False
+        if sum(bool(_SUMMARY.fullmatch(lead)) for lead in leads[k - 1 : k + 2]) > 1:
+            return True
+        # Alone, SD is a state, and Max a person unless the numbers bear the word out.
+        word, above, own = leads[k].lower(), values[:k, numeric], values[k, numeric]
+        if word in ("min", "max"):
+            return not (above < own if word == "min" else above > own).any()
+        return word != "sd"
 
     def is_note(k: int, apart: bool) -> bool:
         row, found = rows[filled[k]], cells[k][numeric]

@@ -71,23 +71,59 @@ class TextPart(Part):
 
     options: ReadOptions
     decimal: str | None
+    takes: tuple[str, ...] = (
+        "decimal",
+        "header",
+        "skip_rows",
+        "skip_footer",
+        "separator",
+        "encoding",
+    )
 
-    def inspect(self, top: Cells, header: Sequence[str] | None, implied: str) -> None:
+    def inspect(self, top: Cells, header: Sequence[str] | None) -> None:
         """Settle the names, the kinds and the decimal mark from the first rows."""
         names = header and cell.as_labels(pl.Series(header)).fill_null("").to_list()
         self.set_names(names, top.width)
         self.kinds = column_kinds(top.text, header, top.width, self.options.missing_values)
+        texts = (j for j, kind in enumerate(self.kinds) if kind is Kind.TEXT)
+        self.units = {j: unit for j in texts if (unit := cell.common_unit(top.columns([j])))}
+        for j, unit in self.units.items():
+            self.kinds[j] = Kind.NUMBER
+            self.notices.append(f"{self.place}: read {self.names[j]!r} as numbers, in {unit}.")
         self.decimal = self.options.decimal
         if self.decimal is None:
             numeric = [j for j, kind in enumerate(self.kinds) if kind is Kind.NUMBER]
-            self.decimal, notices = cell.decimal_mark(top.columns(numeric), implied, self.place)
+            self.decimal, notices = self._decimal_mark(top, numeric)
             self.notices += notices
         self.description += ", decimal comma" * (self.decimal == ",")
+
+    def late_decimal(self, cells: Cells, variables: Sequence[int]) -> str | None:
+        """The decimal mark of a table whose first rows held only whole numbers."""
+        decimal, notices = self._decimal_mark(cells, variables)
+        announce(notices)
+        return decimal
+
+    def _decimal_mark(self, cells: Cells, variables: Sequence[int]) -> tuple[str | None, list[str]]:
+        implied = "," if self.options.separator == ";" else "."
+        return cell.decimal_mark(self.bare(cells, variables), implied, self.place)
+
+    def bare(self, cells: Cells, variables: Sequence[int]) -> pl.Series:
+        """The cells of these columns, each without its column's unit."""
+        text = cells.columns(variables)
+        if self.units.keys().isdisjoint(variables):
+            return text
+        units = pl.Series([self.units.get(j, "") for j in variables])
+        bare = pl.first().str.strip_chars().str.strip_suffix(pl.last())
+        return (
+            pl.DataFrame([text.alias("text"), units[np.arange(len(text)) % len(units)]])
+            .select(bare)
+            .to_series()
+        )
 
     def numbers(
         self, cells: Cells, variables: Sequence[int], decimal: str, where: Callable[[int, int], str]
     ) -> cell.Floats:
-        text = cells.columns(variables)
+        text = self.bare(cells, variables)
         values, unread = cell.to_numbers(text, decimal, self.options.missing_values)
         if unread.any():
             at = int(unread.argmax())
@@ -114,14 +150,11 @@ class Grid(TextPart):
         if not len(cells):
             raise no_rows(place)
         self.cells, self.options, self.place, self.unit = cells, options, place, unit
-        self.description, self.notices, self.source_lines = (
-            description,
-            layout.notices,
-            source_lines,
-        )
+        self.description, self.notices = description, layout.notices
+        self.source_lines = source_lines
         self.n_rows = self.estimated_rows = len(cells)
         sample = cells if len(cells.text) <= 2_000_000 else cells.top()
-        self.inspect(sample, layout.header, implied_decimal(options.separator))
+        self.inspect(sample, layout.header)
 
     def _where(self, line: int, j: int) -> str:
         if self.source_lines is None:
@@ -132,7 +165,7 @@ class Grid(TextPart):
         decimal = self.decimal
         for start, stop in row_spans(len(self.cells), 4 * self.cells.width):
             cells = self.cells.rows(start, stop)
-            decimal = decimal or late_decimal(cells.columns(variables), self.options, self.place)
+            decimal = decimal or self.late_decimal(cells, variables)
             values = self.numbers(cells, variables, decimal or ".", self._where)
             yield Batch(values, self.labels(cells, labels), stop / len(self.cells))
 
@@ -142,17 +175,6 @@ class Grid(TextPart):
     def locate(self, row: int) -> str:
         unit = self.unit if self.source_lines is None else "field"
         return f"{self.place}, {unit} {self.cells.lines[row]}"
-
-
-def implied_decimal(separator: str | None) -> str:
-    return "," if separator == ";" else "."
-
-
-def late_decimal(text: pl.Series, options: ReadOptions, place: str) -> str | None:
-    """The decimal mark of a table whose first rows held only whole numbers."""
-    decimal, notices = cell.decimal_mark(text, implied_decimal(options.separator), place)
-    announce(notices)
-    return decimal
 
 
 def top_kinds(rows: Rows, layout: Layout, options: ReadOptions) -> list[Kind]:

@@ -8,18 +8,14 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from prinax.errors import PrinaxError
-from prinax.tables.cells import Cell, classify, flatten, shorten
+from prinax.tables.cells import UNIT, Cell, classify, flatten, shorten
 from prinax.tables.kinds import DATE
 from prinax.tables.names import match
 from prinax.tables.options import ReadOptions, check_width
 
 Rows = Sequence[Sequence[str]]
 
-_UNIT = re.compile(
-    r"|[(\[].*[)\]]|[-–%‰°$€£#]|°.|[^\d\s]\S*/\S+|[kcdmµμunpMGh]?(m|g|s|[lL]|Pa|Hz|V|A|W|Wh|J|N|M|mol|bar)"
-    r"\^?[23²³]?|[KCFhdt]|deg.?[CF]?|min|sec|hr?s?|days?|years?|yrs?|pp[mbt]|rpm|psi|mmHg|k?cal|lbs?"
-    r"|in|ft|mph|pH|a\.?u\.?|AU|dB|(wt|vol).?%|units?|Units?|counts?|n|USD|EUR|GBP|CHF"
-)
+_UNIT = re.compile(rf"|[(\[].*[)\]]|[-–%$€£#]|{UNIT}|[uU]nits?|counts?|n|USD|EUR|GBP|CHF")
 _LABEL_HEADING = re.compile(
     r"(?i)(.*[\W_])?(id|name|sample|label|class|group|gene|probe|country|region|state|city|date|time"
     r"|year|wavelength|wavenumber)s?"

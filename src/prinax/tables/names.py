@@ -33,7 +33,7 @@ def distinct(header: Sequence[str], place: str) -> tuple[list[str], list[str]]:
     return names, [notice] if repeated else []
 
 
-def _number(name: str) -> float | None:
+def as_number(name: str) -> float | None:
     try:
         value = float(name.replace(",", "."))
     except ValueError:
@@ -43,7 +43,7 @@ def _number(name: str) -> float | None:
 
 def loose(name: str) -> str | float:
     """What stays of a name when a file is saved again: 950 is 950.0, and case does not count."""
-    number = _number(name)
+    number = as_number(name)
     if number is not None:
         return number
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
@@ -96,11 +96,13 @@ def _span(request: str, names: Sequence[str], place: str) -> Sequence[str]:
     """The columns from one end to the other, both included. An end may be left open."""
     ends = [end.strip() for end in request.split(":", 1)]
     numbers = [
-        _number(end) if end else side * math.inf for end, side in zip(ends, (-1, 1), strict=True)
+        as_number(end) if end else side * math.inf for end, side in zip(ends, (-1, 1), strict=True)
     ]
     if any(ends) and None not in numbers:
         low, high = sorted(number for number in numbers if number is not None)
-        inside = [name for name in names if (at := _number(name)) is not None and low <= at <= high]
+        inside = [
+            name for name in names if (at := as_number(name)) is not None and low <= at <= high
+        ]
         if not inside:
             raise PrinaxError(
                 f"{place} has no column whose name is a number in the range {request!r}. A range "

@@ -13,7 +13,7 @@ from prinax.tables.columnar import Columnar
 from prinax.tables.delimited import open_text
 from prinax.tables.kinds import Kind
 from prinax.tables.metadata import Metadata
-from prinax.tables.names import match
+from prinax.tables.names import as_number, match
 from prinax.tables.options import ReadOptions
 from prinax.tables.part import Part
 from prinax.tables.roles import align, assign_roles
@@ -66,8 +66,19 @@ def open_table(
             notices.append(f"Left out {listing(extra)} of {part.place}, which {first.place} lacks.")
         parts.append(part)
         notices += part.notices
-    table = replace(table, files=tuple(parts), notices=tuple(notices))
+    _refuse_unused(options, parts)
+    codes = tuple(code for code in map(as_number, options.missing_values) if code is not None)
+    table = replace(table, files=tuple(parts), notices=tuple(notices), gap_codes=codes)
     return table if options.metadata is None else _join(table, options)
+
+
+def _refuse_unused(options: ReadOptions, parts: Sequence[Part]) -> None:
+    for name in ("sheet", "separator", "encoding", "decimal", "header", "skip_rows", "skip_footer"):
+        if getattr(options, name) is not None and not any(name in part.takes for part in parts):
+            raise PrinaxError(
+                f"--{name.replace('_', '-')} does not apply to {parts[0].place} "
+                f"({parts[0].description}). Leave it out."
+            )
 
 
 def list_files(path: str) -> list[str]:

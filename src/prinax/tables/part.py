@@ -3,8 +3,9 @@
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
@@ -12,6 +13,8 @@ import polars as pl
 from prinax.errors import Notice
 from prinax.tables.kinds import Kind
 from prinax.tables.names import distinct, made_up
+
+T = TypeVar("T")
 
 CHUNK_BYTES = 16 * 2**20
 
@@ -34,6 +37,7 @@ class Part(ABC):
     notices: list[str]
     n_rows: int | None
     estimated_rows: int
+    takes: tuple[str, ...] = ()  # the options about layout that apply to this format
 
     def set_names(self, header: Sequence[str] | None, width: int) -> None:
         self.named = header is not None
@@ -71,3 +75,15 @@ def announce(notices: Sequence[str]) -> None:
 def row_spans(n_rows: int, width: int) -> Iterator[tuple[int, int]]:
     step = max(1, CHUNK_BYTES // (8 * max(width, 8)))
     return ((start, min(start + step, n_rows)) for start in range(0, n_rows, step))
+
+
+def read_ahead(items: Iterator[T]) -> Iterator[T]:
+    """Make the next item on another thread, while the caller works on this one."""
+    pool = ThreadPoolExecutor(1)
+    try:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item
+    finally:
+        pool.shutdown(wait=False)

@@ -33,6 +33,7 @@ class Table:
     row_label: str | None
     notices: tuple[str, ...]
     metadata: Metadata | None = None
+    gap_codes: tuple[float, ...] = ()  # numbers that stand for a gap, such as -999
 
     def __repr__(self) -> str:
         return f"<Table of {len(self.variables):,} variables: {self.description}>"
@@ -69,7 +70,7 @@ class Table:
     def matrix(self) -> Any:
         """All the variables as an array or a sparse matrix, if that takes no streaming."""
         first, *others = self.files
-        return None if others else first.matrix(positions(first, self.variables))
+        return None if others or self.gap_codes else first.matrix(positions(first, self.variables))
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in self.__dict__.items() if name != "matrix"}
@@ -115,10 +116,15 @@ class Table:
                     else pl.Series(dtype=dtype).clear(batch.values.shape[0])
                     for name, dtype in types.items()
                 }
-                yield Batch(
-                    batch.values, pl.DataFrame(columns), (before + batch.done * size) / total
-                )
+                done = (before + batch.done * size) / total
+                yield Batch(self._with_gaps(batch.values), pl.DataFrame(columns), done)
             before += size
+
+    def _with_gaps(self, values: Any) -> Any:
+        if not self.gap_codes:
+            return values
+        values = values if isinstance(values, np.ndarray) else values.toarray()
+        return np.where(np.isin(values, np.array(self.gap_codes, values.dtype)), np.nan, values)
 
     def _label_frames(self, names: Sequence[str]) -> Iterator[pl.DataFrame]:
         return (batch.labels for batch in self._read((), names) if batch.labels is not None)

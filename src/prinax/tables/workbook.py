@@ -1,10 +1,11 @@
 """Excel and OpenDocument workbooks."""
 
+import io
 import re
 import zipfile
 import zlib
 from collections.abc import Sequence
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -24,8 +25,7 @@ def open_workbook(file: File, options: ReadOptions, wanted: Sequence[str] | None
     import fastexcel
 
     try:
-        _check_size(file)
-        book = fastexcel.read_excel(file.path.read_bytes())
+        book = fastexcel.read_excel(_content(file))
         sheet, notices = _choose_sheet(book, options.sheet, file.place)
         place = file.place if len(book.sheet_names) == 1 else f"{file.place}, sheet {sheet!r}"
         cells = _read_sheet(book, sheet, options, place)
@@ -54,46 +54,49 @@ def open_workbook(file: File, options: ReadOptions, wanted: Sequence[str] | None
         else f", header in row {(layout.header_row or 0) + 1}"
     )
     if options.transpose:
-        return transposed(body, layout, options, wanted, place, description, "row")
-    return Grid(body, layout, options, place, description, "row")
+        grid = transposed(body, layout, options, wanted, place, description, "row")
+    else:
+        grid = Grid(body, layout, options, place, description, "row")
+    grid.takes = ("decimal", "header", "skip_rows", "skip_footer", "sheet")
+    return grid
 
 
-def _check_size(file: File) -> None:
+def _content(file: File) -> bytes:
+    """The workbook for fastexcel, once its size is checked and its errors are made text."""
     if not zipfile.is_zipfile(file.path):
-        return  # An .xls sheet is small by its format.
-    with zipfile.ZipFile(file.path) as archive:
+        return file.path.read_bytes()  # An .xls sheet is small by its format.
+    unpacked = io.BytesIO()
+    with zipfile.ZipFile(file.path) as archive, zipfile.ZipFile(unpacked, "w") as copy:
         size = sum(member.file_size for member in archive.infolist())
         if size > limits.MAX_WORKBOOK_BYTES:
             raise PrinaxError(
                 f"{file.place} unpacks to {size / 2**20:,.0f} MB, and the limit for a workbook is "
                 f"{limits.MAX_WORKBOOK_BYTES // 2**20:,} MB. Save the sheet as CSV."
             )
-        # One stray cell in a far corner makes fastexcel allocate all the cells up to it.
         for name in archive.namelist():
+            member = archive.read(name)
             if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
-                with archive.open(name) as sheet:
-                    limits.check_cells(_extent(sheet), f"A sheet of {file.place}")
+                # One stray cell in a far corner makes fastexcel allocate all the cells up to it.
+                limits.check_cells(_extent(member), f"A sheet of {file.place}")
+                # fastexcel would read #DIV/0! as an empty cell.
+                member = re.sub(rb' t="e"(?=[^<>]*>)', b' t="str"', member)
+            copy.writestr(name, member)
+    return unpacked.getvalue()
 
 
-def _extent(sheet: IO[bytes]) -> int:
+def _extent(xml: bytes) -> int:
     """How many cells the rectangle around a sheet's values has, at most."""
 
-    def area(letters: bytes, rows: bytes | int) -> int:
+    def area(letters: bytes, rows: bytes) -> int:
         return int(rows) * sum((code - 64) * 26**at for at, code in enumerate(letters[::-1]))
 
-    xml = sheet.read(2**12)
-    declared = re.search(rb'dimension ref="\w+:([A-Z]+)(\d+)"', xml)
+    declared = re.search(rb'dimension ref="\w+:([A-Z]+)(\d+)"', xml[:4096])
     if declared and area(declared[1], declared[2]) <= limits.MAX_CELLS_IN_MEMORY:
         return area(declared[1], declared[2])
     # The declared range also counts cells that have only a format.
-    columns, last_row = {b"A"}, 0
-    while xml:
-        if found := re.findall(rb'<c r="([A-Z]+)(\d+)"[^>/]*>', xml):
-            columns.update(letters for letters, _ in found)
-            last_row = int(found[-1][1])
-        more = sheet.read(2**22)
-        xml = more and xml[-100:] + more
-    return max(area(letters, last_row) for letters in columns)
+    last_rows = {cell[1]: cell[2] for cell in re.finditer(rb'<c r="([A-Z]+)(\d+)"[^>/]*>', xml)}
+    height = max(last_rows.values(), key=int, default=b"0")
+    return max((area(letters, height) for letters in last_rows), default=0)
 
 
 def _choose_sheet(book: Any, asked: str | int | None, place: str) -> tuple[str, list[str]]:
@@ -125,22 +128,19 @@ def _choose_sheet(book: Any, asked: str | int | None, place: str) -> tuple[str, 
 def _read_sheet(book: Any, name: str, options: ReadOptions, place: str) -> Cells:
     """The sheet as text, with every number at full precision."""
 
-    def load(dtype: str) -> pl.Series:
-        frame = book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
-        if frame.is_empty():
-            raise no_rows(place)
-        shape[:] = frame.shape
-        return end_to_end(frame)
+    def load(dtype: str) -> Any:
+        return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
 
+    if (frame := load("string")).is_empty():
+        raise no_rows(place)
     # Any type that fastexcel inferred would turn a late typo into a gap, and its text has only
     # nine decimals. So the text says what a cell is, and the float what it is worth.
-    shape: list[int] = []
-    text, floats = load("string"), load("float")
+    text, floats = end_to_end(frame), end_to_end(load("float"))
     shown = text.cast(pl.Float64, strict=False)
     text = floats.cast(pl.String).zip_with((shown != floats).fill_null(False), text)
     text = text.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$|^1899-12-31 ", "${1}")  # dates, times
     typed = text.filter(shown.is_null())
     if (options.decimal or decimal_mark(typed, ".", place)[0]) == ",":
-        stored = load("boolean").is_not_null()  # null for text, even for the text 1.234
+        stored = end_to_end(load("boolean")).is_not_null()  # null for text, even for the text 1.234
         text = text.str.replace(".", ",", literal=True).zip_with(stored, text)
-    return Cells(text, shape[1], np.arange(1, shape[0] + 1))
+    return Cells(text, frame.width, np.arange(1, frame.height + 1))
