@@ -32,10 +32,11 @@ app = typer.Typer(
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # Plain help is shorter, and spares the import of Rich.
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in COMMANDS:
-    app.command(no_args_is_help=True)(as_command(command))
+    app.command(no_args_is_help=True, short_help=command.__doc__)(as_command(command))
 
 
 def _print_version(asked: bool) -> None:

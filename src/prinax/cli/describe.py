@@ -3,10 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from typer import Option
-
-from prinax.cli.options import Choosing, Files, Fitting, Json, output
-from prinax.cli.outputs import staged
+from prinax.cli.options import Choosing, Files, Fitting, Json, option, output
+from prinax.cli.outputs import is_piped, staged
 from prinax.cli.printing import show, show_json
 from prinax.errors import PrinaxError
 
@@ -19,29 +17,25 @@ if TYPE_CHECKING:
 Results = dict[str, Any]
 
 
-def _meaning(help: str, *flags: str, **more: Any) -> Any:
-    return Option(*flags, help=help, rich_help_panel="Meaning", **more)
-
-
 @dataclass
 class Meaning:
     supplementary: Annotated[
         list[str] | None,
-        _meaning("Columns to place on the components, without shaping them.", metavar="NAMES"),
+        option("Columns to place on the components, without shaping them.", metavar="NAMES"),
     ] = None
     rotate: Annotated[
         Literal["varimax", "promax"] | None,
-        _meaning("Rotate the loadings: varimax or promax.", metavar="HOW"),
+        option("Rotate the loadings: varimax or promax.", metavar="HOW"),
     ] = None
     bootstrap: Annotated[
-        bool, _meaning("Give intervals for the eigenvalues and loadings.", "--bootstrap")
+        bool, option("Give intervals for the eigenvalues and loadings.", "--bootstrap")
     ] = False
-    resamples: Annotated[int, _meaning("For --bootstrap.", metavar="N", min=20)] = 1000
-    level: Annotated[float, _meaning("Of the intervals.", metavar="SHARE")] = 0.95
+    resamples: Annotated[int, option("For --bootstrap.", metavar="N", min=20)] = 1000
+    level: Annotated[float, option("Of the intervals.", metavar="SHARE")] = 0.95
     block_length: Annotated[
-        int | None, _meaning("Resample a time series in blocks of N rows.", metavar="N", min=1)
+        int | None, option("Resample a time series in blocks of N rows.", metavar="N", min=1)
     ] = None
-    seed: Annotated[int, _meaning("Of the resamples.", metavar="N", min=0)] = 0
+    seed: Annotated[int, option("Of the resamples.", metavar="N", min=0)] = 0
 
     def set_aside(self, table: "Table") -> "Table":
         """Before the fit: check the options, and take the supplementary columns out."""
@@ -123,12 +117,6 @@ def write_result(path: str, result: "Result") -> None:
     from prinax.tables import write_table
 
     write_table(path, result.to_frame("polars"))
-
-
-def is_piped(json: bool, *tables: str | None) -> bool:
-    if json and "-" in tables:
-        raise PrinaxError("--json and a table cannot both go to standard output. Name a file.")
-    return "-" in tables
 
 
 def describe(

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from prinax.cli.cluster import Cluster, analyse_on_cluster, on_cluster, write_scores_on_cluster
+from prinax.cli.describe import Meaning, as_fields, as_text
 from prinax.cli.options import Choosing, Files, Fitting, Json, output
-from prinax.cli.outputs import staged
+from prinax.cli.outputs import is_piped, staged
 from prinax.cli.printing import show, show_json
 from prinax.cli.showing import Showing
 from prinax.errors import PrinaxError
@@ -21,6 +22,7 @@ def fit(
     files: Files,
     reading: Choosing,
     fitting: Fitting,
+    meaning: Meaning,
     showing: Showing,
     scores: Annotated[
         str | None, output("Write the scores, with the labels: .csv, .tsv, .parquet, .xlsx, .npy.")
@@ -41,18 +43,17 @@ def fit(
     from prinax.fitting import fit_source
     from prinax.model.file import read
 
-    piped = "-" in (scores, loadings)
-    if json and piped:
-        raise PrinaxError("--json and a table cannot both go to standard output. Name a file.")
+    piped = is_piped(json, scores, loadings)
     inputs = [*files, reading.metadata, align]
     with staged(inputs, [scores, loadings], [save, showing.report]) as paths, on_cluster(cluster):
         reference = None if align is None else read(align)[0]
-        table = open_data(files, reading)
+        table = meaning.set_aside(open_data(files, reading))
         showing.check(table, inputs, list(paths))
         (model, _), source = (analyse_on_cluster if cluster else analyse)(
             table, fitting, lambda rows: fit_source(rows, fitting.options())
         )
         model = _signed(model, reference, flip or [])
+        results = meaning.results(model, source, fitting)
         if scores:
             write = write_scores_on_cluster if cluster else write_scores
             write(paths[scores], model, source.table, fitting.device, fitting.progress)
@@ -62,10 +63,10 @@ def fit(
             model.save(paths[save])
         showing.write(paths, model, source, fitting)
     if json:
-        show_json(_fields(model, source.table))
+        show_json(_fields(model, source.table) | as_fields(results))
     else:
         lines = f"Read {table.description}", fitting.defaults_used(), replace(model, notices=())
-        show("\n".join(str(line) for line in lines if line), aside=piped)
+        show("\n".join(str(line) for line in (*lines, *as_text(results)) if line), aside=piped)
 
 
 def _signed(model: "Model", reference: "Model | None", flips: list[int]) -> "Model":

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from math import isnan
 from typing import Annotated, Any
 
-from prinax.cli.describe import is_piped, write_result
+from prinax.cli.describe import write_result
 from prinax.cli.options import Choosing, Files, Fitting, Json, output
-from prinax.cli.outputs import staged
+from prinax.cli.outputs import is_piped, staged
 from prinax.cli.printing import show, show_json, tell
 from prinax.errors import Notice, PrinaxError
 

@@ -14,12 +14,8 @@ if TYPE_CHECKING:
 SHARE, FEWEST = 0.9, 3  # of the variance and of components, unless -k says otherwise
 
 
-def _reading(help: str, *flags: str, **more: Any) -> Any:
-    return Option(*flags, help=help, rich_help_panel="Reading", show_default=False, **more)
-
-
-def _fitting(help: str, *flags: str, **more: Any) -> Any:
-    return Option(*flags, help=help, rich_help_panel="Fitting", **more)
+def option(help: str, *flags: str, **more: Any) -> Any:
+    return Option(*flags, help=help, **more)
 
 
 def output(help: str, *flags: str) -> Any:
@@ -30,12 +26,24 @@ def output(help: str, *flags: str) -> Any:
 Files = Annotated[
     list[str],
     Argument(
-        metavar="FILE...",
+        metavar="FILE",
         help="Text, Excel, Parquet, Arrow, .npy, .npz or .mtx files, a folder, or - for a pipe.",
     ),
 ]
 Json = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
-Device = Annotated[str | None, _fitting("A GPU to run on, such as cuda.", metavar="NAME")]
+Device = Annotated[str | None, option("A GPU to run on, such as cuda.", metavar="NAME")]
+Progress = Annotated[bool | None, option("Show a bar.", show_default="on a terminal")]
+
+
+def count_or_share(text: str) -> int | float | None:
+    """5 as a count, 0.9 or 90% as a share, and None for anything else."""
+    if text.isdecimal():
+        return int(text) or None
+    try:
+        share = float(text.removesuffix("%").replace(",", ".")) / (100 if "%" in text else 1)
+    except ValueError:
+        return None
+    return share if 0 < share < 1 else None
 
 
 @dataclass
@@ -43,29 +51,29 @@ class Reading:
     """How to read the files, whatever their variables are."""
 
     labels: Annotated[
-        list[str] | None, _reading("Numeric columns that only label the rows.", metavar="NAMES")
+        list[str] | None, option("Numeric columns that only label the rows.", metavar="NAMES")
     ] = None
-    exclude: Annotated[list[str] | None, _reading("Columns to leave out.", metavar="NAMES")] = None
+    exclude: Annotated[list[str] | None, option("Columns to leave out.", metavar="NAMES")] = None
     metadata: Annotated[
-        str | None, _reading("A table of more labels, joined on the row label.", metavar="FILE")
+        str | None, option("A table of more labels, joined on the row label.", metavar="FILE")
     ] = None
-    transpose: Annotated[bool, _reading("The variables are in rows.", "--transpose")] = False
+    transpose: Annotated[bool, option("The variables are in rows.", "--transpose")] = False
     sheet: Annotated[
-        str | None, _reading("A workbook's sheet, by name or by number from 1.", metavar="NAME")
+        str | None, option("A workbook's sheet, by name or by number from 1.", metavar="NAME")
     ] = None
     separator: Annotated[
-        str | None, _reading("A character, or comma, semicolon, tab, pipe, space.", metavar="MARK")
+        str | None, option("A character, or comma, semicolon, tab, pipe, space.", metavar="MARK")
     ] = None
-    decimal: Annotated[str | None, _reading("The decimal mark: . or ,", metavar="MARK")] = None
+    decimal: Annotated[str | None, option("The decimal mark: . or ,", metavar="MARK")] = None
     header: Annotated[
-        bool | None, _reading("Whether the table starts with names.", "--header/--no-header")
+        bool | None, option("Whether the table starts with names.", "--header/--no-header")
     ] = None
-    encoding: Annotated[str | None, _reading("Such as cp1250.", metavar="NAME")] = None
-    skip_rows: Annotated[int | None, _reading("Lines above the table.", metavar="N")] = None
-    skip_footer: Annotated[int | None, _reading("Lines below the table.", metavar="N")] = None
+    encoding: Annotated[str | None, option("Such as cp1250.", metavar="NAME")] = None
+    skip_rows: Annotated[int | None, option("Lines above the table.", metavar="N")] = None
+    skip_footer: Annotated[int | None, option("Lines below the table.", metavar="N")] = None
     missing_values: Annotated[
         list[str] | None,
-        _reading("A text that marks a gap, such as -999. Repeatable.", metavar="TEXT"),
+        option("A text that marks a gap, such as -999. Repeatable.", metavar="TEXT"),
     ] = None
 
     def options(self) -> "ReadOptions":
@@ -80,7 +88,7 @@ class Choosing(Reading):
 
     columns: Annotated[
         list[str] | None,
-        _reading(
+        option(
             "The variables: names with commas between, or a range such as 950:1650.",
             metavar="NAMES",
         ),
@@ -91,7 +99,7 @@ class Choosing(Reading):
 class Fitting:
     components: Annotated[
         str | None,
-        _fitting(
+        option(
             "A count, a share such as 0.9 or 90%, all, or a rule: kaiser, broken-stick, parallel, "
             "gavish-donoho, mle.",
             "-k",
@@ -102,40 +110,48 @@ class Fitting:
     ] = None
     scale: Annotated[
         Literal["zscore", "minmax", "pareto", "none"],
-        _fitting("zscore, minmax, pareto or none, for each column.", metavar="HOW"),
+        option("zscore, minmax, pareto or none, for each column.", metavar="HOW"),
     ] = "zscore"
     feature_range: Annotated[
-        tuple[float, float], _fitting("The range for minmax.", metavar="LOW HIGH")
+        tuple[float, float], option("The range for minmax.", metavar="LOW HIGH")
     ] = (0, 1)
     log: Annotated[
-        Literal["log", "log1p"] | None, _fitting("Take log or log1p first.", metavar="HOW")
+        Literal["log", "log1p"] | None, option("Take log or log1p first.", metavar="HOW")
     ] = None
     normalize: Annotated[
         Literal["snv", "l2"] | None,
-        _fitting("Scale each row: snv (spectra) or l2 (embeddings).", metavar="HOW"),
+        option("Scale each row: snv (spectra) or l2 (embeddings).", metavar="HOW"),
     ] = None
-    center: Annotated[bool, _fitting("Subtract the column means.")] = True
-    whiten: Annotated[bool, _fitting("Give the scores unit variance.", "--whiten")] = False
-    weights: Annotated[str | None, _fitting("A column of row weights.", metavar="NAME")] = None
+    center: Annotated[bool, option("Subtract the column means.")] = True
+    whiten: Annotated[bool, option("Give the scores unit variance.", "--whiten")] = False
+    weights: Annotated[str | None, option("A column of row weights.", metavar="NAME")] = None
     weight_kind: Annotated[
         Literal["frequency", "relative"],
-        _fitting("frequency (repeated rows) or relative.", metavar="KIND"),
+        option("frequency (repeated rows) or relative.", metavar="KIND"),
     ] = "frequency"
     missing: Annotated[
         Literal["impute", "mean", "drop", "error"],
-        _fitting("For gaps: impute, mean, drop (the row) or error.", metavar="HOW"),
+        option("For gaps: impute, mean, drop (the row) or error.", metavar="HOW"),
     ] = "impute"
     max_missing: Annotated[
         float,
-        _fitting("Set aside columns with a larger share of gaps.", metavar="SHARE", min=0, max=1),
+        option("Set aside columns with a larger share of gaps.", metavar="SHARE", min=0, max=1),
     ] = 0.5
-    diff: Annotated[bool, _fitting("Analyse the changes from row to row.", "--diff")] = False
-    lags: Annotated[int, _fitting("Add so many previous values as variables.", metavar="N")] = 0
-    solver: Annotated[str, _fitting("auto, covariance, gram, lanczos or qr.", metavar="NAME")] = (
+    diff: Annotated[bool, option("Analyse the changes from row to row.", "--diff")] = False
+    lags: Annotated[int, option("Add so many previous values as variables.", metavar="N")] = 0
+    solver: Annotated[str, option("auto, covariance, gram, lanczos or qr.", metavar="NAME")] = (
         "auto"
     )
     device: Device = None
-    progress: Annotated[bool | None, _fitting("Show a bar.", show_default="on a terminal")] = None
+    progress: Progress = None
+
+    def __post_init__(self) -> None:
+        if self.feature_range != Fitting.feature_range and self.scale != "minmax":
+            raise PrinaxError("--feature-range needs --scale minmax.")
+        if self.weight_kind != Fitting.weight_kind and self.weights is None:
+            raise PrinaxError("--weight-kind needs --weights.")
+        if self.max_missing != Fitting.max_missing and self.missing in ("drop", "error"):
+            raise PrinaxError("--max-missing needs --missing impute or --missing mean.")
 
     def keywords(self) -> dict[str, Any]:
         """The arguments of `prinax.fit` after the data, `n_components` included."""
@@ -171,14 +187,8 @@ class Fitting:
             return AtLeast(SHARE, FEWEST)
         if text in ("all", "100%") or text in RULES:
             return text if text in RULES else None
-        if text.isdecimal() and int(text) > 0:
-            return int(text)
-        try:
-            share = float(text.removesuffix("%").replace(",", ".")) / (100 if "%" in text else 1)
-        except ValueError:
-            share = 0
-        if 0 < share < 1:
-            return share
+        if number := count_or_share(text):
+            return number
         raise PrinaxError(
             f"-k takes a count from 1, a share between 0 and 1, all, or one of "
             f"{', '.join(RULES)}; not {text!r}."

@@ -9,6 +9,13 @@ from prinax.atomic import atomic_path
 from prinax.errors import PrinaxError
 
 
+def is_piped(json: bool, *tables: str | None) -> bool:
+    """Whether one of the tables goes to standard output."""
+    if json and "-" in tables:
+        raise PrinaxError("--json and a table cannot both go to standard output. Name a file.")
+    return "-" in tables
+
+
 @contextmanager
 def staged(
     inputs: Sequence[str | None],

@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Option
 
-from prinax.cli.describe import is_piped, write_result
+from prinax.cli.describe import write_result
 from prinax.cli.how_many import Preparing
-from prinax.cli.options import Choosing, Files, Json, output
-from prinax.cli.outputs import staged
+from prinax.cli.options import Choosing, Files, Json, count_or_share, output
+from prinax.cli.outputs import is_piped, staged
 from prinax.cli.printing import show, show_json
 from prinax.errors import PrinaxError
 
@@ -74,13 +74,7 @@ def select(
 
 
 def _count(text: str) -> int | float:
-    try:
-        number = float(text.removesuffix("%").replace(",", ".")) / (100 if "%" in text else 1)
-    except ValueError:
-        number = 0
-    if text.isdecimal() and number > 0:
-        return int(text)
-    if 0 < number < 1:
+    if number := count_or_share(text):
         return number
     raise PrinaxError(f"-n takes a count from 1 or a share between 0 and 1, not {text!r}.")
 

@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from prinax.cli.cluster import Cluster, on_cluster, write_scores_on_cluster
 from prinax.cli.options import Device, Files, Reading, output
+from prinax.cli.options import Progress as Progress
 from prinax.cli.outputs import staged
 
 if TYPE_CHECKING:
@@ -23,7 +24,6 @@ Output = Annotated[
 First = Annotated[
     int | None, Option("-k", "--components", metavar="K", min=1, help="Use the first K components.")
 ]
-Progress = Annotated[bool | None, Option(help="Show a bar.", show_default="on a terminal")]
 
 
 def _load(path: str, first: int | None) -> "Model":
@@ -54,7 +54,7 @@ def transform(
 
 def reconstruct(
     model_file: ModelFile,
-    files: Annotated[list[str], Argument(metavar="SCORES...", help="Scores from this model.")],
+    files: Annotated[list[str], Argument(metavar="SCORES", help="Scores from this model.")],
     reading: Reading,
     to: Output = "-",
     first: First = None,
