@@ -19,6 +19,7 @@ from benchmarks.data import dense, exact_eigenvalues
 from benchmarks.harness import Row, race
 
 PRINAX = [sys.executable, "-m", "prinax"]
+PEER = "pandas, scikit-learn"
 PEER_SCRIPT = """
 import pickle, sys
 import pandas as pd
@@ -26,7 +27,11 @@ from sklearn.decomposition import PCA
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 steps = make_pipeline(StandardScaler(), PCA(0.9)).set_output(transform="pandas")
-steps.fit_transform(pd.read_csv(sys.argv[1], sep=";")).to_csv("scores.csv", index=False)
+frame = pd.read_csv(sys.argv[1], sep=";")
+if sys.argv[2:]:
+    steps.fit_transform(frame).to_csv(sys.argv[2], index=False)
+else:
+    steps.fit(frame)
 with open("model", "wb") as file:
     pickle.dump(steps, file)
 """
@@ -39,59 +44,75 @@ print(peak / 1e6 if sys.platform == "darwin" else peak * 1024 / 1e6)
 """
 
 
-def pandas_then_scikit_learn(path, keep):
+def pandas_then_scikit_learn(path, transpose):
     import pandas as pd
     from sklearn.decomposition import PCA
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import StandardScaler
 
-    solver = PCA(keep, svd_solver="arpack" if path.stem == "wide" else "covariance_eigh")
-    return make_pipeline(StandardScaler(), solver).fit(pd.read_csv(path))[-1]
+    frame = pd.read_parquet(path) if path.suffix == ".parquet" else pd.read_csv(path)
+    frame = frame.T if transpose else frame
+    solver = PCA(10, svd_solver="arpack" if len(frame) < frame.shape[1] else "covariance_eigh")
+    return make_pipeline(StandardScaler(), solver).fit(frame)[-1]
 
 
-def csv_row(job, name, n, d, target):
+def save(data, path, separator=","):
+    if path.suffix == ".parquet":
+        pl.DataFrame(data).write_parquet(path)
+    else:
+        pl.DataFrame(data).write_csv(path, separator=separator, float_precision=5)
+
+
+def file_row(job, name, n, d, target=None, transpose=False):
     data = dense(n, d).round(5)
     exact = exact_eigenvalues(data, 10, zscore=True)
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, f"{name}.csv")
-        pl.DataFrame(data).write_csv(path, float_precision=5)
+        path = Path(folder, name)
+        save(data.T if transpose else data, path)
         del data
         times, fitted = race(
             {
-                "prinax": partial(prinax.fit, path, 10, scale="zscore"),
-                "peer": partial(pandas_then_scikit_learn, path, 10),
+                "prinax": lambda: prinax.fit(
+                    prinax.read(path, transpose=transpose), 10, scale="zscore"
+                ),
+                "peer": partial(pandas_then_scikit_learn, path, transpose),
             }
         )
         note = f"{n:,} × {d:,}, {path.stat().st_size / 1e6:.0f} MB"
     ours, peer = fitted["prinax"].eigenvalues, fitted["peer"].explained_variance_ * (n - 1) / n
     errors = (float(np.abs(values / exact - 1).max()) for values in (ours, peer))
-    return Row(
-        job, times["prinax"], "pandas, scikit-learn", times["peer"], target, *errors, note=note
-    )
+    return Row(job, times["prinax"], PEER, times["peer"], target, *errors, note=note)
 
 
 def csv_to_model():
-    yield csv_row("CSV to model, z-scored", "tall", 1_000_000, 50, 2)
+    yield file_row("CSV to model, z-scored", "tall.csv", 1_000_000, 50, 2)
 
 
-def wide_csv_to_model():
-    yield csv_row("wide CSV to model, z-scored", "wide", 500, 20_000, None)
+def other_files_to_model():
+    yield file_row("Parquet to model, z-scored", "tall.parquet", 1_000_000, 50)
+    yield file_row("wide CSV to model, z-scored", "wide.csv", 500, 20_000)
+    yield file_row("transposed CSV to model, z-scored", "genes.csv", 500, 20_000, transpose=True)
 
 
-def whole_command(path=None):
-    """A table of the wine data's size and form, or the file at `path`, from start to exit."""
+def command_row(job, data, *scores):
+    """Whole processes, from start to exit. Each saves its model, and its `scores` if named."""
     with tempfile.TemporaryDirectory() as folder:
-        if path is None:
-            path = Path(folder, "wine.csv")
-            pl.DataFrame(dense(1599, 12).round(2)).write_csv(path, separator=";")
+        save(data, Path(folder, "data.csv"), separator=";")
         run = partial(subprocess.run, cwd=folder, check=True, capture_output=True)
-        ours = [*PRINAX, "fit", path, "--scores", "scores.csv", "--model", "model"]
-        peer = [sys.executable, "-c", PEER_SCRIPT, path]
+        ours = [*PRINAX, "fit", "data.csv", "--model", "model", *(f"--scores={s}" for s in scores)]
+        peer = [sys.executable, "-c", PEER_SCRIPT, "data.csv", *scores]
         times, _ = race({"prinax": partial(run, ours), "peer": partial(run, peer)}, budget=8)
-    yield Row("command, whole process", times["prinax"], "pandas, scikit-learn", times["peer"], 2)
+    note = "{:,} × {:,}, whole process".format(*data.shape)
+    return Row(job, times["prinax"], PEER, times["peer"], 2, note=note)
 
 
-JOBS = [csv_to_model, wide_csv_to_model, whole_command]
+def commands():
+    # The first has the size and form of the wine quality data.
+    yield command_row("command: small CSV to model and scores", dense(1599, 12), "scores.csv")
+    yield command_row("command: CSV to model, z-scored", dense(1_000_000, 50))
+
+
+JOBS = [csv_to_model, other_files_to_model, commands]
 
 
 def write_large(folder, gigabytes):
@@ -121,7 +142,11 @@ def seconds_and_megabytes(*arguments, threads=None):
 
 def size_rows(path, threads):
     model, scores = path.with_name("model"), path.with_name(f"scores{path.suffix}")
-    runs = (["fit", path, "-k", "10", "--model", model], ["transform", model, path, "-o", scores])
+    runs = (
+        ["fit", path, "-k", "10", "--model", model],
+        ["transform", model, path, "-o", scores],
+        ["reconstruct", model, scores, "-o", os.devnull],
+    )
     for arguments in runs:
         seconds, peak = seconds_and_megabytes(*arguments, threads=threads)
         cells = path.name, arguments[0], threads or "default", f"{seconds:.1f}", f"{peak:.0f}"

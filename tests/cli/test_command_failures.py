@@ -77,10 +77,22 @@ def test_a_full_disk(name):
     assert os.listdir() == ["data.csv"]
 
 
+@posix
+def test_no_room_for_standard_input(tmp_path):
+    command = ["sh", "-c", 'ulimit -f 40; exec "$@" <data.csv', "sh", *PRINAX, "fit", "-"]
+    environment = os.environ | {"TMPDIR": str(tmp_path)}
+    ran = subprocess.run(command, capture_output=True, text=True, env=environment)
+    assert ran.stderr.startswith("Error: Cannot copy standard input to a temporary file")
+    assert os.listdir() == ["data.csv"]
+
+
 def printing_scores():
     """A process that is stuck in the middle of its scores, since nobody reads them."""
     command = [*PRINAX, "fit", "data.csv", "--scores", "-", "--model", "m"]
+    # A shell starts background jobs deaf to Ctrl-C, and their children inherit that.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
     process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    signal.signal(signal.SIGINT, before)
     assert process.stdout.readline().startswith(b"PC1")
     return process
 
@@ -94,11 +106,17 @@ def test_a_closed_pipe_ends_quietly():
 
 
 @posix
-def test_termination_leaves_nothing():
+def test_a_closed_standard_output_is_no_failure():
+    subprocess.run(["sh", "-c", 'exec "$@" >&-', "sh", *PRINAX, "fit", "data.csv"], check=True)
+
+
+@posix
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interruption_leaves_nothing(number):
     with printing_scores() as process:
-        process.send_signal(signal.SIGTERM)
+        process.send_signal(number)
         assert b"Traceback" not in process.communicate()[1]
-    assert (process.returncode, os.listdir()) == (143, ["data.csv"])
+    assert (process.returncode, os.listdir()) == (128 + number, ["data.csv"])
 
 
 def imported_by(*arguments):
@@ -108,6 +126,6 @@ def imported_by(*arguments):
 
 
 def test_help_and_a_small_fit_import_little():
-    assert not imported_by("--help") & {"numpy", "polars"}
+    assert not imported_by("--help") & {"numpy", "polars", "rich"}
     heavy = {"scipy", "sklearn", "numba", "pandas", "pyarrow", "matplotlib", "clevercsv"}
     assert not imported_by("fit", "data.csv", "--scores", "s.csv", "--model", "m") & heavy

@@ -165,6 +165,23 @@ def test_a_complete_file_is_read_once(run, monkeypatch):
     assert len(passes) <= 1
 
 
+def test_wide_text_is_parsed_once_however_many_passes(run, monkeypatch):
+    random = np.random.default_rng(1)
+    wide = random.normal(size=(60, 3)) @ random.normal(size=(3, 400)) + random.normal(
+        size=(60, 400)
+    )
+    pd.DataFrame(wide).add_prefix("g").to_csv("wide.csv", index=False)
+    passes, chunks = [], Delimited._chunks
+    monkeypatch.setattr(Delimited, "_chunks", lambda self: passes.append(1) or chunks(self))
+    result = run(
+        "fit", "wide.csv", "-k", 2, "--scale", "none", "--solver", "lanczos", "--json"
+    ).json
+    singular = np.linalg.svd(wide - wide.mean(axis=0), compute_uv=False)
+    assert_allclose(result["eigenvalues"], singular[:2] ** 2 / 59, rtol=1e-8)
+    assert result["solver"]["passes"] > 2
+    assert len(passes) == 1
+
+
 def test_one_column_with_most_of_the_variance_is_named(run):
     FRAME.assign(c=FRAME.c * 100).to_csv("big.csv")
     assert "'c' alone holds" in run("fit", "big.csv", "--scale", "none").out

@@ -185,3 +185,10 @@ def test_dates_whose_direction_is_in_doubt(read, tmp_path):
     assert read([new, old]).table.newest_first
     with pytest.raises(PrinaxError, match="newest file first"):
         _ = read([old, new]).table.newest_first
+
+
+def test_partitions_belong_to_their_folder(read, tmp_path):
+    for folder, value in (("month=10", 3), ("month=2", 1), ("old", 9)):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "part.csv").write_text(f"a,b\n{value},0.5\n{value + 1},0.7\n")
+    assert list(read(tmp_path).values[:, 0]) == [1, 2, 3, 4]

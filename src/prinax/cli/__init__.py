@@ -1,5 +1,7 @@
 """The `prinax` command: argument parsing and printing. Heavy imports wait until a command runs."""
 
+import os
+import sys
 from typing import Annotated
 
 import typer
@@ -58,4 +60,7 @@ def _options(
 
 
 def main() -> None:
+    for name in ("stdin", "stdout", "stderr"):
+        if getattr(sys, name) is None:  # The caller has closed it.
+            setattr(sys, name, open(os.devnull, "r+"))  # noqa: SIM115
     app(prog_name="prinax")

@@ -157,7 +157,7 @@ def _load_archive(file: File) -> Any:
 
 def transpose_typed(part: Part) -> Matrix:
     """Turn a Parquet or Arrow table: its first label column then names the variables."""
-    numeric = [j for j, kind in enumerate(part.kinds) if kind is Kind.NUMBER]
+    numeric = part.numeric
     naming = [j for j, kind in enumerate(part.kinds) if kind is not Kind.NUMBER][:1]
     check_cells(part.count() * len(numeric), part.place)
     batches = list(part.read(numeric, naming))

@@ -70,22 +70,28 @@ def end_to_end(frame: pl.DataFrame) -> pl.Series:
 
 def to_numbers(cells: pl.Series, decimal: str, missing: Sequence[str] = ()) -> tuple[Floats, Mask]:
     """Return the cells' values, NaN for a gap, and a mask of those that are neither."""
-    text = cells.str.strip_chars()
+
+    def plain(text: pl.Series) -> Floats:
+        text = text if decimal == "." else text.str.replace_many([".", ","], ["!", "."])
+        return text.cast(pl.Float64, strict=False).to_numpy(writable=True)
+
     if missing:
-        text = text.set(text.is_in(list(missing)).fill_null(False), "")
-    plain = text if decimal == "." else text.str.replace_many([".", ","], ["!", "."])
-    values = plain.cast(pl.Float64, strict=False).to_numpy(writable=True)
-    unread = np.zeros(len(values), dtype=bool)
-    rest = np.flatnonzero(np.isnan(values))
-    if rest.size:
-        gaps = ["", *(word.lower() for word in MISSING)]
-        rest = rest[~text.gather(rest).fill_null("").str.to_lowercase().is_in(gaps).to_numpy()]
-    if rest.size:
-        values[rest], unread[rest] = _formatted(text.gather(rest), decimal)
-    return values, unread
+        cells = cells.set(cells.str.strip_chars().is_in(list(missing)).fill_null(False), "")
+    # Each way of reading is slower than the one before, and gets only what that one left.
+    values, unread = plain(cells), np.zeros(len(cells), dtype=bool)
+    if not (rest := np.flatnonzero(np.isnan(values))).size:
+        return values, unread
+    text = cells.gather(rest).str.strip_chars().fill_null("")
+    gaps = text.str.to_lowercase().is_in(["", *map(str.lower, MISSING)]).to_numpy()
+    values[rest] = plain(text)
+    unread[rest] = np.isnan(values[rest]) & ~gaps
+    formatted = unread[rest] & text.str.contains(rf"^(?:\P{{L}}|{_CURRENCY})").to_numpy()
+    if formatted.any():
+        values[rest[formatted]] = _formatted(text.filter(formatted), decimal)
+    return values, unread & np.isnan(values)
 
 
-def _formatted(text: pl.Series, decimal: str) -> tuple[Floats, Mask]:
+def _formatted(text: pl.Series, decimal: str) -> Floats:
     """Read numbers as spreadsheets display them: 1,234.5, (12), 5-, $5, 12%."""
     point, group = (r"\.", "[, ']") if decimal == "." else (",", "[. ']")
     whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+)"
@@ -110,15 +116,18 @@ def _formatted(text: pl.Series, decimal: str) -> tuple[Floats, Mask]:
             percent="percent",
         )
     )
-    values = read["value"].to_numpy() / np.where(read["percent"].to_numpy(), 100, 1)
-    return values, np.isnan(values)
+    return np.asarray(read["value"].to_numpy() / np.where(read["percent"].to_numpy(), 100, 1))
+
+
+def are_blank(cells: pl.Series) -> Mask:
+    return np.asarray(cells.str.strip_chars().fill_null("") == "")
 
 
 def classify(cells: pl.Series, missing: Sequence[str] = ()) -> tuple[NDArray[np.int8], Floats]:
     """Return each cell's `Cell` kind and its value, under whichever decimal mark reads it."""
     values, unread = to_numbers(cells, ".", missing)
     kinds = np.where(np.isnan(values), Cell.GAP, Cell.NUMBER).astype(np.int8)
-    kinds[(cells.str.strip_chars().fill_null("") == "").to_numpy()] = Cell.EMPTY
+    kinds[are_blank(cells)] = Cell.EMPTY
     rest = np.flatnonzero(unread)
     if rest.size:
         text = cells.gather(rest).str.strip_chars()
@@ -130,9 +139,9 @@ def classify(cells: pl.Series, missing: Sequence[str] = ()) -> tuple[NDArray[np.
 
 def decimal_mark(cells: pl.Series, implied: str, place: str) -> tuple[str | None, list[str]]:
     """Return the mark that the cells use, if any, and a notice if they leave it in doubt."""
+    if implied == "." and not cells.str.contains(",", literal=True).any():
+        return ("." if cells.str.contains(".", literal=True).any() else None), []
     marked = cells.filter(cells.str.contains("[.,]"))
-    if implied == "." and not marked.str.contains(",", literal=True).any():
-        return ("." if len(marked) else None), []
     point, comma = (~np.isnan(to_numbers(marked, mark)[0]) for mark in ".,")
     votes = int((point & ~comma).sum()), int((comma & ~point).sum())
     if votes[0] != votes[1]:

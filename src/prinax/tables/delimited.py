@@ -11,7 +11,7 @@ import polars as pl
 
 from prinax.errors import PrinaxError
 from prinax.tables import part, stream
-from prinax.tables.cells import as_labels, end_to_end
+from prinax.tables.cells import Cell, as_labels, classify, end_to_end
 from prinax.tables.dialect import find_separator
 from prinax.tables.footer import find_end
 from prinax.tables.grid import Cells, Grid, TextPart, even_rows, top_kinds, transposed
@@ -84,8 +84,9 @@ class Delimited(TextPart):
         self.separator = options.separator or ","
         self.description, self.notices = description, list(layout.notices)
         self.first_line, self.n_rows, self.announced = int(top.lines[0]), None, False
-        self.gap_words = list(options.missing_values)
         self.inspect(top, layout.header)
+        self.gap_words = list(options.missing_values)
+        self._learn_gap_words(top.columns(self.numeric))
 
     def _chunks(self) -> Iterator[tuple[bytes, int, int, float]]:
         """Yield the table's body as (bytes, first line, number of lines, share done)."""
@@ -131,14 +132,13 @@ class Delimited(TextPart):
                 decimal = decimal or self.late_decimal(cells, variables)
                 values = self.numbers(cells, variables, decimal or ".", self._where)
                 rows += len(cells)
-                self._learn_gap_words(cells, variables, values)
+                self._learn_gap_words(cells.columns(variables).filter(np.isnan(values).ravel()))
                 yield Batch(values, self.labels(cells, labels), done)
         self.n_rows = rows
 
-    def _learn_gap_words(self, cells: Cells, variables: Sequence[int], values: np.ndarray) -> None:
-        if (gaps := np.flatnonzero(np.isnan(values))).size:
-            words = cells.columns(variables).gather(gaps).drop_nulls().unique()
-            self.gap_words = sorted({*self.gap_words, *words[:20]} - {""})
+    def _learn_gap_words(self, text: pl.Series) -> None:
+        gaps = text.filter(classify(text, self.options.missing_values)[0] <= Cell.GAP)
+        self.gap_words = sorted({*self.gap_words, *gaps.drop_nulls().unique()[:20]} - {""})
 
     def _where(self, line: int, column: int) -> str:
         return f"{self.place}, line {line}"
@@ -178,11 +178,7 @@ class Delimited(TextPart):
             if b'"' in data and (b"  " in data or b"\t" in data):
                 return None
             data = _single_spaces(data)
-        elif (
-            b'"' in data
-            and b' "' in data
-            and re.search(rb'[\n%s] +"' % re.escape(self.separator.encode()), data)
-        ):
+        elif b'"' in data and _has_padded_quote(data, self.separator):
             return None  # polars sees no quoted field after a space.
         schema: dict[str, Any] = {str(j): pl.String for j in range(len(self.kinds))}
         schema.update((str(j), pl.Float64) for j in floats)
@@ -269,6 +265,14 @@ def _count(data: bytes, character: str) -> int:
 def _count_in_text(frame: pl.DataFrame, character: str) -> int:
     texts = (column for column in frame if column.dtype == pl.String)
     return sum(int(text.str.count_matches(character, literal=True).sum()) for text in texts)
+
+
+def _has_padded_quote(data: bytes, separator: str) -> bool:
+    codes = np.frombuffer(data, np.uint8)
+    spaces = np.flatnonzero(codes[:-1] == ord(" "))
+    if not (codes[spaces + 1] == ord('"')).any():  # far quicker than the search
+        return False
+    return bool(re.search(rb'[\n%s] +"' % re.escape(separator.encode()), data))
 
 
 def _single_spaces(data: bytes) -> bytes:

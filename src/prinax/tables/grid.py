@@ -43,8 +43,9 @@ class Cells:
         return self.text.gather(index.ravel())
 
     def without_blanks(self) -> "Cells":
-        filled = (self.text.str.strip_chars().fill_null("") != "").to_numpy()
-        keep = filled.reshape(-1, self.width).any(axis=1)
+        if not cell.are_blank(self.columns([self.width - 1])).any():
+            return self
+        keep = ~cell.are_blank(self.text).reshape(-1, self.width).all(axis=1)
         return Cells(
             self.text.filter(pl.Series(keep.repeat(self.width))), self.width, self.lines[keep]
         )
@@ -92,8 +93,7 @@ class TextPart(Part):
             self.notices.append(f"{self.place}: read {self.names[j]!r} as numbers, in {unit}.")
         self.decimal = self.options.decimal
         if self.decimal is None:
-            numeric = [j for j, kind in enumerate(self.kinds) if kind is Kind.NUMBER]
-            self.decimal, notices = self._decimal_mark(top, numeric)
+            self.decimal, notices = self._decimal_mark(top, self.numeric)
             self.notices += notices
         self.description += ", decimal comma" * (self.decimal == ",")
 

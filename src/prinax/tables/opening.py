@@ -11,7 +11,6 @@ from prinax.errors import PrinaxError, listing
 from prinax.tables.arrays import open_matrix, transpose_typed
 from prinax.tables.columnar import Columnar
 from prinax.tables.delimited import open_text
-from prinax.tables.kinds import Kind
 from prinax.tables.metadata import Metadata
 from prinax.tables.names import as_number, match
 from prinax.tables.options import ReadOptions
@@ -60,8 +59,7 @@ def open_table(
         else:
             part.names = first.names
         known = set(match(first.names, part.names).values())
-        numeric = (j for j, kind in enumerate(part.kinds) if kind is Kind.NUMBER)
-        extra = [part.names[j] for j in numeric if j not in known]
+        extra = [part.names[j] for j in part.numeric if j not in known]
         if extra and wanted is None and not options.columns:
             notices.append(f"Left out {listing(extra)} of {part.place}, which {first.place} lacks.")
         parts.append(part)
@@ -82,14 +80,23 @@ def _refuse_unused(options: ReadOptions, parts: Sequence[Part]) -> None:
 
 
 def list_files(path: str) -> list[str]:
-    """The path itself, or a folder's data files in natural order (2 before 10)."""
+    """The path itself, or a folder's data files in natural order (2 before 10).
+
+    Subfolders count only if they are partitions, named like year=2024.
+    """
     if path == "-" or not Path(path).is_dir():
         return [path]
-    names = [e.name for e in os.scandir(path) if e.is_file() and _DATA_FILE.fullmatch(e.name)]
-    if not names:
+    files: list[str] = []
+    for folder, inner, names in os.walk(path, onerror=_unreadable):
+        inner[:] = [name for name in inner if "=" in name]
+        files += (os.path.join(folder, name) for name in names if _DATA_FILE.fullmatch(name))
+    if not files:
         raise PrinaxError(f"The folder {path} holds no data files, such as .csv or .parquet.")
-    names.sort(key=lambda name: (re.sub(r"\d+", lambda n: n[0].zfill(20), name), name))
-    return [os.path.join(path, name) for name in names]
+    return sorted(files, key=lambda file: (re.sub(r"\d+", lambda n: n[0].zfill(20), file), file))
+
+
+def _unreadable(error: OSError) -> None:
+    raise PrinaxError(f"Cannot read {error.filename}: {error.strerror}.")
 
 
 def _open_part(path: str, options: ReadOptions, wanted: Sequence[str] | None) -> Part:

@@ -44,6 +44,11 @@ class Part(ABC):
         self.names, notices = distinct(header, self.place) if header else (made_up(width), [])
         self.notices += notices
 
+    @property
+    def numeric(self) -> list[int]:
+        """The positions of the columns that hold measurements."""
+        return [j for j, kind in enumerate(self.kinds) if kind is Kind.NUMBER]
+
     @abstractmethod
     def read(self, variables: Sequence[int], labels: Sequence[int]) -> Iterator[Batch]:
         """Yield the columns at these positions, as numbers and as labels."""

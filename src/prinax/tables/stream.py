@@ -10,7 +10,7 @@ import tempfile
 import weakref
 import zlib
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -29,13 +29,16 @@ class File:
         self.path = Path(path).absolute()
         if path != "-" and self.path.is_file():
             return
-        with tempfile.NamedTemporaryFile(prefix="prinax-", delete=False) as spool:
-            weakref.finalize(self, Path(spool.name).unlink, missing_ok=True)
-            if path == "-":
-                shutil.copyfileobj(sys.stdin.buffer, spool)
-            else:
-                with self.path.open("rb") as pipe:
+        with nullcontext(sys.stdin.buffer) if path == "-" else self.path.open("rb") as pipe:
+            try:
+                with tempfile.NamedTemporaryFile(prefix="prinax-", delete=False) as spool:
+                    weakref.finalize(self, Path(spool.name).unlink, missing_ok=True)
                     shutil.copyfileobj(pipe, spool)
+            except OSError as error:
+                raise PrinaxError(
+                    f"Cannot copy {self.place} to a temporary file: {error.strerror}. The "
+                    "environment variable TMPDIR names the folder for it."
+                ) from None
         self.path = Path(spool.name)
 
     @contextmanager
