@@ -1,6 +1,10 @@
 """The rules for how many, describe, rotations, the bootstrap and feature selection."""
 
+import subprocess
+import sys
+import tempfile
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -56,31 +60,26 @@ def describe():
 
 
 def bootstrap():
-    """Three components, z-scored. The loop aligns only the signs."""
+    """The loop aligns only the signs."""
 
-    def peer(data, count):
+    def peer(data, keep, scale, count):
         random, loadings = np.random.default_rng(0), []
         for _ in range(count):
             rows = data[random.integers(len(data), size=len(data))]
-            found = PCA(3).fit(StandardScaler().fit_transform(rows))
+            found = PCA(keep).fit(StandardScaler().fit_transform(rows) if scale else rows)
             loadings.append(found.components_.T * np.sqrt(found.explained_variance_))
             loadings[-1] *= np.sign((loadings[-1] * loadings[0]).sum(axis=0))
         return np.quantile(loadings, [0.025, 0.975], axis=0)
 
-    shapes = (
-        (150, 4),
-        (2_000, 30),
-        (2_000, 100),
-        (100_000, 30),
-        (5_000, 300),
-        (2_000, 1_000),
-        (100, 2_000),
-    )
-    for n, d in shapes:
+    for n, d, keep, scale in (
+        (150, 4, 3, "zscore"), (1_000, 50, 3, None), (2_000, 100, 5, None),
+        (2_000, 100, 3, "zscore"), (100_000, 30, 3, "zscore"), (5_000, 300, 3, "zscore"),
+        (2_000, 200, 20, None), (100, 2_000, 3, "zscore"),
+    ):  # fmt: skip
         data = dense(n, d)
-        ours = partial(prinax.bootstrap, data, 3, scale="zscore")
-        job = f"bootstrap, {n:,} × {d:,}, 1,000 resamples"
-        yield versus(job, ours, LOOP, partial(peer, data, 20), 5, times=50)
+        ours = partial(prinax.bootstrap, data, keep, scale=scale)
+        job = f"bootstrap, {n:,} × {d:,}, {keep}, {scale or 'unscaled'}, 1,000 resamples"
+        yield versus(job, ours, LOOP, partial(peer, data, keep, scale, 20), 5, times=50)
 
 
 def parallel_analysis():
@@ -150,4 +149,27 @@ def adequacy():
         yield versus(job, partial(prinax.adequacy, data), peer, partial(floor, data))
 
 
-JOBS = [describe, bootstrap, parallel_analysis, selection, rotation, adequacy]
+def commands():
+    """Whole processes on a CSV, beside the one pass of `prinax fit`."""
+
+    def run(*words):
+        subprocess.run([sys.executable, "-m", "prinax", *words], check=True, capture_output=True)
+
+    groups = pl.Series("group", np.array(list("abcdefgh"))[np.arange(200_000) % 8])
+    table = pl.DataFrame(dense(200_000, 50)).with_columns(groups)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "rows.csv")
+        table.write_csv(path, float_precision=5)
+        floor = race({"fit": partial(run, "fit", path)}, rounds=2)[0]["fit"]
+        for command in (
+            "how-many",
+            "select -n 10",
+            "select -n 10 --series group",
+            "describe -k 5 --supplementary group --rotate varimax",
+            "describe -k 5 --bootstrap",
+        ):
+            ours = race({"ours": partial(run, *command.split(), path)}, rounds=2)[0]["ours"]
+            yield Row(f"prinax {command}, CSV of 200,000 × 50", ours, "prinax fit", floor)
+
+
+JOBS = [describe, bootstrap, parallel_analysis, selection, rotation, adequacy, commands]

@@ -4,7 +4,7 @@ import pytest
 import scipy.sparse
 from numpy.testing import assert_allclose
 from scipy.signal import lfilter
-from support import signal, signed_like
+from support import signal, signed_like, with_spectrum
 
 import prinax
 from prinax import PrinaxError
@@ -95,16 +95,24 @@ def test_each_resample_is_the_fit_of_its_rows(scale, center, block):
 
 @pytest.mark.parametrize("options", [{}, {"scale": "zscore"}, {"scale": "pareto", "center": False}])
 @pytest.mark.parametrize(("decay", "size"), [(0.8, 1), (0.8, 1e25), (0.1, 1), (0, 1e-25)])
-def test_iterating_errs_far_less_than_resamples_differ(options, decay, size):
+@pytest.mark.parametrize("method", [by_moments, by_iterating])
+def test_iterating_errs_far_less_than_resamples_differ(method, options, decay, size):
     data = signal(700, 140, decay=decay) * size  # Without decay, three components are noise.
     model, sample = prinax.fit(data, 4, **options), Sample(data, None, False, 1)
     counts = np.concat([part for _, part in sample.draws(6, np.random.default_rng(3))], axis=1)
     fits = [prinax.fit(data.repeat(each, axis=0), 6, **options) for each in counts]
     values, components = zip(*((fit.eigenvalues, fit.components) for fit in fits), strict=True)
     exact = aligned(np.array(values), np.array(components), model)
-    found = aligned(*next(by_iterating(sample, model, 6, np.random.default_rng(3))), model)
+    found = aligned(*next(method(sample, model, 6, np.random.default_rng(3))), model)
     for ours, theirs in (found.values, exact.values), (found.loadings, exact.loadings):
         assert (np.abs(ours - theirs).mean(axis=-1) < 0.05 * theirs.std(axis=-1)).all()
+
+
+@pytest.mark.parametrize("shape", [(3000, 40), (3000, 300), (100, 3000)])
+def test_data_without_noise_is_resampled(shape):
+    found = prinax.bootstrap(with_spectrum(*shape, [9, 4, 1]), 3, n_resamples=60, scale="pareto")
+    low, high = found.eigenvalue_interval.T / found.model.eigenvalues
+    assert ((low > 0.6) & (low < 1) & (high > 1) & (high < 1.6)).all()
 
 
 def test_resamples_are_aligned_in_sign_and_order():

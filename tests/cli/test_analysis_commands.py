@@ -39,6 +39,18 @@ def test_describe_writes_what_the_library_gives(run):
         assert_allclose(pd.read_csv(f"{name}.csv")[frame.columns], frame, atol=1e-5)
 
 
+@pytest.mark.parametrize("step", [1, -1])
+def test_rows_are_written_as_scores_are(run, step):
+    dates = pd.date_range("2020-01-01", periods=30)
+    table = pd.DataFrame(signal(30, 4)).add_prefix("v").assign(day=dates, kind=list("abc") * 10)
+    table[::step].to_csv("days.csv", index=False)
+    assert run("fit", "days.csv", "--lags", 2, "--scores", "scores.csv").code == 0
+    assert run("describe", "days.csv", "--lags", 2, "--rows", "rows.csv").code == 0
+    scores = pd.read_csv("scores.csv")
+    rows = pd.read_csv("rows.csv").rename(columns=lambda name: name.removesuffix(" coordinates"))
+    pd.testing.assert_frame_equal(rows[scores.columns], scores)
+
+
 def test_a_numeric_label_is_a_category(run):
     arguments = "--labels", "Month,Day", "--supplementary", "Month", "--json"
     found = run("describe", EXAMPLES / "airquality.csv", *arguments).json

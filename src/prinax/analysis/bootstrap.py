@@ -209,7 +209,7 @@ def _method(sample: Sample, model: Model, options: Options) -> tuple[Method, int
     if options.missing == "error" and options.scale != "minmax":
         if width <= FEW_COLUMNS:
             return by_moments, BATCH
-        if isinstance(sample.rows, np.ndarray) and 20 * vectors <= min(n_rows, width):
+        if isinstance(sample.rows, np.ndarray) and 12 * vectors <= min(n_rows, width):
             return by_iterating, max(BATCH // vectors, 2)
     return partial(by_refitting, options=options), 1
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from prinax.analysis.davidson import leading_pairs
+from prinax.analysis import leading
 from prinax.arrays import FLOAT32, FLOAT64, Array, DType, Rows
 from prinax.errors import PrinaxError
 from prinax.fitting import Options
@@ -70,31 +70,33 @@ def by_moments(
         for index in range(width + 1):
             np.multiply(points[index:], points[index], out=pairs[edges[index] : edges[index + 1]])
         sums += weights.astype(dtype) @ pairs[:, :size].T
+    start = _start(model, random)
     for some in np.array_split(sums, 1 + count * width**2 // 200_000):
-        moments = (some / some[:, :1])[:, _unpacking(width + 1)]
-        means, matrices = moments[:, 0, 1:], moments[:, 1:, 1:]
+        some /= some[:, :1].copy()
+        means, matrices = some[:, 1 : width + 1], some.take(_unpacking(width), axis=1)
         factors, lift = _scaling(means, np.einsum("bii->bi", matrices), model, dtype)
-        matrices = (matrices - means[:, :, None] * means[:, None]) * factors[:, :, None]
+        matrices -= means[:, :, None] * means[:, None]
+        matrices *= factors[:, :, None]
         matrices *= factors[:, None]
         if not model.center:
             matrices += lift[:, :, None] * lift[:, None]
-        values, vectors = np.linalg.eigh(matrices)
-        leading = slice(None, -model.n_components - SPARE - 1, -1)
-        yield np.maximum(values[:, leading], 0), vectors.mT[:, leading]
+        values, vectors = leading.of_matrices(matrices, start, model.n_components)
+        yield values * model.eigenvalues[0], vectors
 
 
 @cache
-def _unpacking(size: int) -> Array:
-    places = np.zeros((size, size), np.intp)
-    places[np.triu_indices(size)] = np.arange(size * (size + 1) // 2)
-    return np.maximum(places, places.T)
+def _unpacking(width: int) -> Array:
+    """Where each pair of columns is among the products, which begin with those of 1."""
+    places = np.zeros((width + 1, width + 1), np.intp)
+    places[np.triu_indices(width + 1)] = np.arange((width + 1) * (width + 2) // 2)
+    return np.maximum(places, places.T)[1:, 1:].copy()
 
 
 def by_iterating(
     sample: Sample, model: Model, count: int, random: np.random.Generator
 ) -> Iterator[tuple[Array, Array]]:
     """The same from products with a few vectors, which start at the fit's components."""
-    width, dtype, unit = model.n_features, _precision(model), model.eigenvalues[0]
+    width, dtype = model.n_features, _precision(model)
     parts = [(rows, weights.astype(dtype)) for rows, weights in sample.draws(count, random)]
     total = sum(weights.sum(axis=1, keepdims=True) for _, weights in parts)
     means, squares = np.zeros((2, count, width))
@@ -103,7 +105,7 @@ def by_iterating(
         points = _standardised(sample.rows[rows], model, dtype)
         means += weights @ points
         squares += weights @ points**2
-    factors, lift = (part / np.sqrt(unit) for part in _scaling(means, squares, model, dtype))
+    factors, lift = _scaling(means, squares, model, dtype)
     means, factors, lift = (part.astype(dtype)[:, None] for part in (means, factors, lift))
 
     def product(vectors: Array) -> Array:
@@ -117,10 +119,14 @@ def by_iterating(
         images *= factors
         return images if model.center else images + vectors @ lift.mT * lift
 
-    start = np.concat([model.components, random.standard_normal((SPARE, width))])
-    start = np.tile(np.linalg.qr(start.T)[0].T.astype(dtype), (count, 1, 1))
-    values, vectors = leading_pairs(product, start, model.n_components)
-    yield values.astype(FLOAT64) * unit, vectors
+    start = np.tile(_start(model, random).astype(dtype), (count, 1, 1))
+    values, vectors = leading.of_products(product, start, model.n_components)
+    yield values.astype(FLOAT64) * model.eigenvalues[0], vectors
+
+
+def _start(model: Model, random: np.random.Generator) -> Array:
+    vectors = np.concat([model.components, random.standard_normal((SPARE, model.n_features))])
+    return np.linalg.qr(vectors.T)[0].T
 
 
 def _precision(model: Model) -> DType:
@@ -138,6 +144,7 @@ def _scaling(means: Array, squares: Array, model: Model, dtype: DType) -> tuple[
     """From each resample's means and mean squares of the standardised columns, how a fit scales it.
 
     With C their covariance, it decomposes f · C · f, plus lift · liftᵀ where it does not centre.
+    The unit is the fit's first eigenvalue, so that products neither overflow nor vanish.
     """
     unbiased = model.effective_samples / (model.effective_samples - 1)
     variances = squares - means**2
@@ -145,7 +152,7 @@ def _scaling(means: Array, squares: Array, model: Model, dtype: DType) -> tuple[
     varying = variances > 100 * np.finfo(dtype).eps * squares
     std = np.sqrt(np.maximum(variances, 0) * unbiased) * model.std * varying
     power = {None: 0, "pareto": 0.5, "zscore": 1}[model.scaling]
-    multipliers = np.sqrt(unbiased) / np.where(std > 0, std, 1) ** power
+    multipliers = np.sqrt(unbiased / model.eigenvalues[0]) / np.where(std > 0, std, 1) ** power
     lift = (model.mean + means * model.std) * multipliers * (not model.center)
     return multipliers * model.std * varying, lift
 

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import iadd
 from typing import Any
 
@@ -64,7 +64,8 @@ class Supplementary(Result):
             parts += ["", "Supplementary variables", *self.variables.parts()]
         if self.categories and self.eta2 is not None:
             parts += ["", "Supplementary categories", *self.categories.parts()]
-            parts += ["", "Share of each component between the categories (η²)", self.eta2.table()]
+            eta2 = replace(self.eta2.table(), style=".3f")
+            parts += ["", "Share of each component between the categories (η²)", eta2]
         return parts[1:]
 
 

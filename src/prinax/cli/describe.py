@@ -119,6 +119,20 @@ def write_result(path: str, result: "Result") -> None:
     write_table(path, result.to_frame("polars"))
 
 
+def _write_rows(
+    path: str, result: "Result", model: "Model", table: "Table", show: bool | None
+) -> None:
+    """With all their labels, as scores are written."""
+    import numpy as np
+
+    from prinax.cli.data import LabelledRows, write_rows
+
+    rows, columns = LabelledRows(table, model.recipe.history), result.table().columns
+    for batch in table.batches(labels=True):
+        rows.note(batch)
+    write_rows(path, list(columns), rows, [np.column_stack(list(columns.values()))], show)
+
+
 def describe(
     files: Files,
     reading: Choosing,
@@ -155,7 +169,9 @@ def describe(
         (model, _), source = analyse(table, fitting, lambda x: fit_source(x, fitting.options()))
         results = meaning.results(model, source, fitting, everything=True)
         for name, path in outputs.items():
-            if path:
+            if path and name == "rows":
+                _write_rows(paths[path], results[name], model, source.table, fitting.progress)
+            elif path:
                 write_result(paths[path], results[name])
         if rotated_scores:
             scorer = results["rotation"].scorer
