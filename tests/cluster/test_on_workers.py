@@ -1,17 +1,20 @@
 """What only real worker processes can show: traffic, passes, and surviving a death."""
 
+import gc
 import os
 import pickle
 
 import dask
 import dask.array as da
+import dask.dataframe as dd
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose
 from support import assert_exact, signal
 
 import prinax
 from prinax.solvers.moments import Moments, merge_moments
-from prinax.sources import Block, Needs
+from prinax.sources import Block, Needs, as_source
 from prinax.sources.cluster_tasks import Job, Outcome, merge_outcomes
 
 
@@ -74,6 +77,51 @@ def test_many_columns_iterate_and_no_rows_come_back(client, received):
     assert_exact(model, data)
     assert model.solver.name == "lanczos"
     assert max(received) < 20 * 8 * 4000
+
+
+def test_chunks_stay_on_the_worker_that_made_them(client):
+    def sent():
+        totals = client.run(lambda dask_worker: dask_worker.transfer_outgoing_bytes_total)
+        return sum(totals.values())
+
+    lazy, before = da.random.default_rng(0).random((120_000, 30), chunks=(10_000, -1)), sent()
+    model = prinax.fit(lazy, 2)
+    assert sent() - before < 2 * 12 * 8 * 30**2
+    assert_exact(model, lazy.compute())
+
+
+@pytest.mark.parametrize("kind", ["array", "frame"])
+def test_lazy_scores_keep_persisted_rows_alive(client, kind):
+    data = signal(300, 6)
+    lazy = da.from_array(data, chunks=(100, 4))
+    lazy = client.persist(lazy if kind == "array" else dd.from_dask_array(lazy.rechunk({1: -1})))
+    model = prinax.fit(lazy, 2)
+    assert_exact(model, data)
+    scores = model.transform(lazy)
+    del lazy
+    gc.collect()
+    client.submit(int, pure=False).result()  # By now the scheduler has heard of any release.
+    assert_allclose(scores.compute(), model.transform(data), atol=1e-10)
+
+
+@pytest.mark.parametrize("missing", ["drop", "mean", "impute"])
+def test_gaps_are_handled_where_the_rows_are(received, missing):
+    data = signal(4000, 6)
+    data[np.random.default_rng(0).random(data.shape) < 0.03] = np.nan
+    lazy = da.from_array(data, chunks=(2000, -1))
+    model, expected = (prinax.fit(rows, 2, missing=missing) for rows in (lazy, data))
+    assert_allclose(model.components, expected.components, atol=1e-7)
+    assert max(received) < data.nbytes / 50
+
+
+def test_a_worker_runs_no_more_threads_than_it_was_given(client):
+    def pools(block):
+        import polars
+        from threadpoolctl import threadpool_info
+
+        return {polars.thread_pool_size(), *(pool["num_threads"] for pool in threadpool_info())}
+
+    assert as_source(da.ones((40, 3), chunks=10)).reduce(pools, set.union) == {1}
 
 
 def test_the_gram_solver_is_refused_as_it_would_fetch_the_rows():

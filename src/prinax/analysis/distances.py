@@ -8,8 +8,9 @@ from prinax.analysis.limits import Limits
 from prinax.arrays import FLOAT64, Array, Rows
 from prinax.model import Model
 from prinax.model.projection import standardize
-from prinax.sources import Block
+from prinax.sources import Block, Needs, Source
 from prinax.sources.block import split_centre
+from prinax.sources.memory import LONGEST_BLOCK
 
 BLAMED = 3  # variables named for each flagged row
 CANCELLED = 1e-5  # a difference this small against its terms has lost too many digits
@@ -30,6 +31,7 @@ class Gauge(NamedTuple):
     shift: Array | None  # taken off the rows; r, the rest of the offset, comes off the products
     matrix: Array  # from the shifted rows to their products with P and with r / scale
     centre: Array  # the same products of r
+    weights: Array | None  # 1 / scale², or None where that is 1
 
     @classmethod
     def of(cls, model: Model) -> Self:
@@ -37,7 +39,9 @@ class Gauge(NamedTuple):
         shift, rest = split_centre(model.offset, model.std, FLOAT64)
         matrix = np.ascontiguousarray((np.vstack([components, rest / model.scale]) / model.scale).T)
         values = model.eigenvalues[~model.null]
-        return cls(model.offset, model.scale, components, values, shift, matrix, rest @ matrix)
+        weights = None if (model.scale == 1).all() else model.scale**-2.0
+        centre = rest @ matrix
+        return cls(model.offset, model.scale, components, values, shift, matrix, centre, weights)
 
     def distances(self, block: Block) -> tuple[Array, Array]:
         """T² and Q. Q is |z|² − |t|², which keeps sparse rows sparse, unless that cancels."""
@@ -58,10 +62,18 @@ class Gauge(NamedTuple):
         return t2, q
 
     def _scaled_squares(self, block: Block) -> Rows:
-        if (self.scale == 1).all():
-            return block.row_squares()
-        squared = block.with_cells(block.cells * block.cells)
-        return squared.values @ block.load(self.scale**-2)
+        values, weights = block.values, self.weights
+        is_array = isinstance(values, np.ndarray)
+        if weights is None:
+            return np.einsum("ij,ij->i", values, values) if is_array else block.row_squares()
+        if is_array and values.size > LONGEST_BLOCK:
+            # Slower than squaring a copy in cache, but `needs` has promised to copy no long block.
+            return np.einsum("ij,ij,j->i", values, values, weights)
+        return block.with_cells(block.cells * block.cells).values @ block.load(weights)
+
+    def needs(self, source: Source) -> Needs:
+        """Of a pass that calls `distances` or `judge`."""
+        return source.product_needs(self.shift, FLOAT64)
 
     def contributions(self, block: Block, statistic: str) -> Array:
         """Each variable's part of each row's "t2" or "q". They are squares that add up to it."""

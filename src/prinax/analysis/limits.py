@@ -1,11 +1,13 @@
-"""Limits for T² and Q that a share `alpha` of clean rows passes by chance."""
+"""Limits for T² and Q that a share `alpha` of clean rows passes by chance.
+
+SciPy is imported where it is used: checking rows against a saved monitor does without it.
+"""
 
 import math
 from numbers import Real
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy import special
 
 from prinax.arrays import Array
 from prinax.errors import PrinaxError
@@ -56,6 +58,8 @@ def checked_alpha(alpha: Any) -> float:
 
 def t2_of_fitted_rows(n: float, k: int, alpha: float) -> float:
     """(n − 1)²/n · Beta(k/2, (n − k − 1)/2)."""
+    from scipy import special
+
     if k == 0:
         return 0.0
     return (n - 1) ** 2 / n * float(special.betainccinv(k / 2, (n - k - 1) / 2, alpha))
@@ -63,6 +67,8 @@ def t2_of_fitted_rows(n: float, k: int, alpha: float) -> float:
 
 def t2_of_new_rows(n: float, k: int, alpha: float) -> float:
     """k(n² − 1)/(n(n − k)) · F(k, n − k)."""
+    from scipy import special
+
     if k == 0:
         return 0.0
     return k * (n * n - 1) / (n * (n - k)) * float(special.fdtri(k, n - k, 1 - alpha))
@@ -74,6 +80,8 @@ def q_from_eigenvalues(sums: PowerSums, alpha: float) -> float:
     One large eigenvalue among many small ones makes h₀ zero or negative, and that formula
     meaningless. Pearson's χ² with the same three moments then takes its place.
     """
+    from scipy import special
+
     total, squares, cubes = sums
     h0 = 1 - 2 * cubes / (3 * squares**2)
     if h0 <= 0:
@@ -91,7 +99,7 @@ def q_from_fitted_rows(
     A row draws the components towards itself, which shrinks its Q by 1 − leverage. Without that,
     Q has the spread that the rows show, or the longer tail that the eigenvalues foretell.
     """
-    from scipy.optimize import brentq
+    from scipy import optimize, special
 
     t2, q, weights = sample
     shrink = np.maximum(1 - 1 / n - t2 / (n - 1), 1e-9)
@@ -115,7 +123,7 @@ def q_from_fitted_rows(
     high = mean + 8 * spread
     while excess(high) > 0:
         high *= 2
-    return float(brentq(excess, 0, high, xtol=1e-14 * mean) ** 3)
+    return float(optimize.brentq(excess, 0, high, xtol=1e-14 * mean) ** 3)
 
 
 def _share_exceeds(shares: Array, sums: PowerSums, m: float) -> Array:
@@ -124,6 +132,8 @@ def _share_exceeds(shares: Array, sums: PowerSums, m: float) -> Array:
     Given the m discarded eigenvalues, its share is Σ λu²/θ₁ for a random unit vector u. The χ²
     with the same three moments stands in for that.
     """
+    from scipy import special
+
     second = max(sums.squares - 1 / m, 1e-30)
     third = sums.cubes - 3 * sums.squares / m + 2 / m**2
     variance = 2 * second / (m * (m + 2))

@@ -13,8 +13,8 @@ from prinax.errors import PrinaxError
 from prinax.model import Model
 from prinax.solvers.columns import Scaling
 from prinax.solvers.sides import Table, Tall
-from prinax.sources import Block, Source
-from prinax.sources.base import T
+from prinax.sources import Block, Needs, Source
+from prinax.sources.base import NO_NEEDS, T
 from prinax.sources.gaps import without_gappy_rows
 
 PROBES = 16
@@ -117,7 +117,9 @@ def _estimated_powers(times: Callable[[Array], Array], size: int) -> tuple[float
     return float(measured[1]), float(measured[2])
 
 
-def sampled(source: Source, measure: Callable[[Block], list[T]], n_rows: int | None) -> list[T]:
+def sampled(
+    source: Source, measure: Callable[[Block], list[T]], n_rows: int | None, needs: Needs = NO_NEEDS
+) -> list[T]:
     """What `measure` gives for each block. Of very many rows, only an even share has weight."""
     share = MOST_SAMPLED / max(n_rows or 1, 1)
 
@@ -126,11 +128,13 @@ def sampled(source: Source, measure: Callable[[Block], list[T]], n_rows: int | N
         chosen = row_numbers(block) * GOLDEN % 1 < share
         return measure(block.weighted(chosen * weights_of(block)))
 
-    return source.reduce(measure if share >= 1 else thinned, iadd)
+    return source.reduce(measure, iadd, needs) if share >= 1 else source.reduce(thinned, iadd)
 
 
 def sample_of(model: Model, rows: Source) -> Sample:
-    return Sample.joined(sampled(rows, partial(measured, Gauge.of(model)), model.n_samples))
+    gauge = Gauge.of(model)
+    needs = gauge.needs(rows) if model.weights is False else NO_NEEDS
+    return Sample.joined(sampled(rows, partial(measured, gauge), model.n_samples, needs))
 
 
 def measured(gauge: Gauge, block: Block) -> list[Sample]:

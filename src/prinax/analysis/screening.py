@@ -29,7 +29,8 @@ class Screening(Result):
         self.model, self.limits = model, limits
         self.t2_limit, self.q_limit, self.alpha = limits
         self._given, self._source, self._gauge = given, model.open(given, device), Gauge.of(model)
-        table = self._source.map(partial(self._gauge.judge, limits=limits))
+        judge = partial(self._gauge.judge, limits=limits)
+        table = self._source.map(judge, self._gauge.needs(self._source))
         self._table = table if given.remote else self._source.fetch(table)
         verdicts = Verdicts.of(self._table, limits)
         self.t2, self.q, self.flagged = verdicts.t2, verdicts.q, verdicts.flagged

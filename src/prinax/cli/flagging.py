@@ -127,9 +127,10 @@ def flag_rows(
 def _frame(
     verdicts: Verdicts, model: Model, numbers: Array, labels: pl.DataFrame, empty: Array
 ) -> pl.DataFrame:
-    columns = verdict_columns(verdicts, model.feature_names)
+    columns, flagged = verdict_columns(verdicts, model.feature_names), verdicts.flagged
+    places = pl.Series(flagged.cumsum() - 1).set(pl.Series(~flagged), None)
     for title in ("over", "blame"):
-        columns[title] = pl.Series(columns[title].tolist(), dtype=pl.String).replace("", None)
+        columns[title] = pl.Series(columns[title][flagged].tolist(), dtype=pl.String).gather(places)
     results = pl.DataFrame(columns).select(pl.when(pl.Series(~empty)).then(pl.all()).name.keep())
     taken = {"row", *columns}
     kept = [label.alias(label.name + " (label)" * (label.name in taken)) for label in labels]

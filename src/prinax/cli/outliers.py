@@ -5,10 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
-from prinax.cli.options import Choosing, Device, Files, Fitting, Json, Reading, output
-from prinax.cli.outputs import staged
+from prinax.cli.options import Choosing, Device, Files, Fitting, Json, Progress, Reading, output
+from prinax.cli.outputs import is_piped, staged
 from prinax.cli.printing import show, show_json
-from prinax.cli.transform import Progress
 from prinax.errors import PrinaxError
 
 if TYPE_CHECKING:
@@ -34,14 +33,13 @@ class Listing:
     json: Json = False
 
     def __post_init__(self) -> None:
-        if self.json and self.to == "-":
-            raise PrinaxError("--json and a table cannot both go to standard output. Name a file.")
+        self._aside = is_piped(self.json, self.to)
 
     def show(self, tally: "Tally", *lines: str) -> None:
         if self.json:
             show_json(tally.fields())
         else:
-            show("\n".join(filter(None, [*lines, str(tally)])), aside=self.to == "-")
+            show("\n".join(filter(None, [*lines, str(tally)])), aside=self._aside)
 
 
 def outliers(

@@ -1,14 +1,19 @@
 """Files that the workers of a cluster read themselves, and the connection to that cluster."""
 
 import logging
+import os
+import signal
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from importlib.util import find_spec
 from typing import Any
 
+import dask
 from dask.system import CPU_COUNT
 from distributed import Client, KilledWorker, LocalCluster
+from distributed.comm import CommClosedError
 
 from prinax.arrays import FLOAT32, precision_of
 from prinax.errors import PrinaxError
@@ -86,7 +91,7 @@ def local_cluster(n_workers: int = CPU_COUNT) -> Iterator[Any]:
         dashboard_address=f"{LOOPBACK}:0",
         scheduler_kwargs={"dashboard": False},
         silence_logs=logging.CRITICAL,
-        env={"POLARS_MAX_THREADS": "1"},
+        env={"POLARS_MAX_THREADS": "1"},  # also for a worker that replaces a dead one
     ) as cluster:
         yield cluster
 
@@ -95,17 +100,36 @@ def local_cluster(n_workers: int = CPU_COUNT) -> Iterator[Any]:
 def connected(address: str) -> Iterator[Any]:
     """Make a cluster run all Dask work: the scheduler at this address, or for "local" a new one."""
     with ExitStack() as stack:
+        # Dask logs a traceback for each failure that is put into words below.
+        stack.callback(logging.disable, logging.root.manager.disable)
+        logging.disable(logging.ERROR)
         if address == "local":
             client = stack.enter_context(Client(stack.enter_context(local_cluster())))
+            # Ctrl-C reaches the workers too. It is for this process to close them.
+            client.run(_ignore_interrupts)
         else:
             client = stack.enter_context(_client_of(address))
-            _check_workers(client, address)
+        _prepare_workers(client, address)
         try:
-            yield client
+            # By itself, Dask would go on in this process once the client has closed.
+            with dask.config.set(scheduler=client.get):
+                yield client
         except KilledWorker:
             raise PrinaxError(
                 "Workers died again and again on the same task, most likely for want of memory."
             ) from None
+        except Exception as error:
+            if client.status == "running" and not isinstance(
+                error, CancelledError | CommClosedError
+            ):
+                raise
+            raise PrinaxError(
+                f"Lost the scheduler at {address} in the middle of the work."
+            ) from None
+
+
+def _ignore_interrupts() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 def _client_of(address: str) -> Any:
@@ -122,8 +146,15 @@ def _client_of(address: str) -> Any:
         ) from None
 
 
-def _check_workers(client: Any, address: str) -> None:
+def _prepare_workers(client: Any, address: str) -> None:
+    # A nested function travels as code, so it runs on a worker without prinax too.
+    def prepare(dask_worker: Any) -> bool:
+        # Unless told before its import, polars starts a thread for each core in every worker.
+        os.environ.setdefault("POLARS_MAX_THREADS", str(dask_worker.state.nthreads))
+        return find_spec("prinax") is not None
+
     if not client.nthreads():
         announce([f"The cluster at {address} has no workers yet. Waiting for one."])
-    elif not all(client.run(lambda: find_spec("prinax") is not None).values()):
+        client.wait_for_workers(1)
+    if not all(client.run(prepare).values()):
         raise PrinaxError(f"prinax must be installed on every worker of {address}, and is not.")

@@ -11,6 +11,7 @@ from uuid import uuid4
 import dask
 import numpy as np
 from dask.delayed import Delayed
+from dask.task_spec import Alias, Task
 
 from prinax import progress
 from prinax.arrays import Array, Rows
@@ -47,6 +48,7 @@ class ClusterSource(Source):
     """`lengths` are the parts' numbers of rows. It is empty until known, and copies share it."""
 
     remote = True
+    native = True  # Each part knows whether it really is, and cuts its blocks to suit.
 
     def __init__(self, pieces: Pieces, read: Reader, lengths: list[int]) -> None:
         self.pieces, self.read, self.lengths = pieces, read, lengths
@@ -129,7 +131,9 @@ class ClusterSource(Source):
         graph, keys = dict(self.pieces.graph), self.pieces.keys
         (job,) = add_tasks(graph, "job", [Job(self.read, fn, merge, needs, self.compiled)])
         end_of = partial(last_rows, self.read, needs.overlap)
-        inputs = [keys, self.before_each(graph, keys, needs.overlap, end_of)]
+        # Other tasks need a part too: those of the rows after it, and those that label a result.
+        parts = keys if needs.overlap or merge is None else [_inlined(graph, key) for key in keys]
+        inputs = [parts, self.before_each(graph, keys, needs.overlap, end_of)]
         if self._weights is not None:
             graph |= self._weights.graph
             end_of = partial(last_of, needs.overlap, None)
@@ -185,6 +189,16 @@ class _Layout:
         if failure:
             raise failure
         return outcome.results[0] if outcome.results else self._empty
+
+
+def _inlined(graph: Graph, key: Any) -> Any:
+    """The task that makes a part, to run inside the one that uses it: then its rows never move."""
+    if isinstance(key, list):
+        return [_inlined(graph, each) for each in key]
+    task = graph[key]
+    if isinstance(task, Alias) and task.target != key:
+        return _inlined(graph, task.target)
+    return task if isinstance(task, Task) else key
 
 
 def _raise_failure(outcome: Outcome, rows_before: int) -> None:

@@ -1,5 +1,6 @@
 """What a Dask worker does with a part of the rows. Tasks may rerun, so none changes its input."""
 
+import pickle
 from collections.abc import Callable, Iterator
 from copy import deepcopy
 from functools import reduce
@@ -7,6 +8,7 @@ from numbers import Integral
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
+from dask.sizeof import sizeof
 
 from prinax.arrays import FLOAT64, Array
 from prinax.errors import PrinaxError
@@ -61,6 +63,16 @@ class Outcome(NamedTuple):
     results: list[Any]  # one, or none where no row was left
     failure: PrinaxError | None
     notes: list[Any]
+
+
+def _size_of(outcome: Outcome) -> int:
+    """Dask cannot see the arrays inside a result, and places and spills results by their size."""
+    arrays: list[pickle.PickleBuffer] = []
+    rest = pickle.dumps(outcome.results, 5, buffer_callback=arrays.append)
+    return len(rest) + sum(array.raw().nbytes for array in arrays)
+
+
+sizeof.register(Outcome, _size_of)
 
 
 class _Part(Stream):
