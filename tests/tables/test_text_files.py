@@ -257,8 +257,9 @@ def test_an_unclosed_quote_does_not_swallow_rows(read):
         read("a,b,name\n" + "1,2,x\n" * 60 + '1,2,"y\n' + "1,2,x\n" * 60)
 
 
-def test_labels_are_carried_as_written(read):
-    labels = ["007", "NA", "1e5", '5" disk', "a, b", "two\nlines", "=1+1", "x"] * 20
+@pytest.mark.parametrize("padding", range(1, 12))  # moves the places where chunks are cut
+def test_labels_are_carried_as_written(read, padding):
+    labels = ["007", "NA", "1e5", '5" disk', "a, b", "two\nlines", "=1+1", "x" * padding] * 20
     fields = [f'"{label}"' if "," in label or "\n" in label else label for label in labels]
     found = read("a,b,name\n" + "".join(f"1,2,{field}\n" for field in fields))
     assert found.labels == {"name": labels}
@@ -320,7 +321,7 @@ def test_limits(read, monkeypatch):
         read("1," * 100 + "1\n")
     monkeypatch.setattr(options, "MAX_LINE_BYTES", 1000)
     with pytest.raises(PrinaxError, match="a line over the limit"):
-        read("a" * 5000)
+        read("a" * 500_000)
 
 
 @pytest.mark.parametrize(

@@ -174,17 +174,23 @@ class Delimited(TextPart):
         self, data: bytes, count: int, floats: Sequence[int], **how: Any
     ) -> pl.DataFrame | None:
         """One row for each line, none ragged or blank; or else None."""
+        quote = '"' if b'"' in data else None  # polars is quicker if it need not look for any.
         if self.separator == " ":
-            if b'"' in data and (b"  " in data or b"\t" in data):
+            if quote and (b"  " in data or b"\t" in data):
                 return None
             data = _single_spaces(data)
-        elif b'"' in data and _has_padded_quote(data, self.separator):
+        elif quote and _has_padded_quote(data, self.separator):
             return None  # polars sees no quoted field after a space.
         schema: dict[str, Any] = {str(j): pl.String for j in range(len(self.kinds))}
         schema.update((str(j), pl.Float64) for j in floats)
         try:
             frame = pl.read_csv(
-                data, has_header=False, separator=self.separator, schema=schema, **how
+                data,
+                has_header=False,
+                separator=self.separator,
+                schema=schema,
+                quote_char=quote,
+                **how,
             )
         except pl.exceptions.PolarsError:
             return None
@@ -192,7 +198,7 @@ class Delimited(TextPart):
             return None
         # polars pads short rows with nulls, so where the last column has any, count the separators.
         if frame.to_series(-1).has_nulls():
-            quoted = _count_in_text(frame, self.separator) if b'"' in data else 0
+            quoted = _count_in_text(frame, self.separator) if quote else 0
             if _count(data, self.separator) != quoted + count * (frame.width - 1):
                 return None
         blank = np.ones(count, dtype=bool)

@@ -11,6 +11,7 @@ import weakref
 import zlib
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -92,37 +93,42 @@ class Text:
             codec = "latin-1" if encoding in (None, "utf-8") else encoding
             stream: IO[Any] = content if self.as_bytes else io.TextIOWrapper(content, codec)
 
-            def encode(piece: str | bytes) -> bytes:
-                if isinstance(piece, bytes):
-                    return piece
-                return piece.encode("latin-1" if self.encoding in (None, "utf-8") else "utf-8")
-
-            def read(count: int) -> list[bytes]:
-                try:
-                    block, rest = stream.read(count), stream.readline(options.MAX_LINE_BYTES)
-                except UnicodeError as error:
-                    raise self.undecodable(error) from None
-                if len(rest) >= options.MAX_LINE_BYTES:
-                    raise self._too_long()
-                return [encode(block), encode(rest)]
-
-            ahead = [b"".join(read(1)).removeprefix(b"\xef\xbb\xbf")]
+            read = partial(self._whole_lines, stream, stream is raw)
+            ahead = read(size).removeprefix(b"\xef\xbb\xbf")
             while True:
-                data = b"".join(ahead + read(size))
-                while _ends_in_quotes(data, separator) and any(more := read(len(data) // 8)):
-                    data = b"".join([data, *more])
+                data = ahead
+                while _ends_in_quotes(data, separator) and (more := read(len(data) // 8)):
+                    data += more
                     if len(data) > size + 2 * options.MAX_LINE_BYTES:
                         raise self._too_long()
-                ahead = read(TAIL_BYTES)
-                if last := not ahead[1]:
-                    data = (data + ahead[0]).removesuffix(b"\x1a")  # the end mark of DOS
+                done, ahead = raw.tell() / total, read(max(size, TAIL_BYTES))
+                if last := len(ahead) < TAIL_BYTES:
+                    data = (data + ahead).removesuffix(b"\x1a")  # the end mark of DOS
                 if self.encoding is None and not data.isascii():
                     encoding = encoding or detect_encoding(data, self.place)
                     if encoding == "cp1252":
                         data = data.decode(encoding, "replace").encode()
-                yield Chunk(data, 1.0 if last else raw.tell() / total, last)
+                yield Chunk(data, 1.0 if last else done, last)
                 if last:
                     return
+
+    def _whole_lines(self, stream: IO[Any], seeks: bool, count: int) -> bytes:
+        """The next `count` characters, and the rest of their last line."""
+        try:
+            if seeks:  # Finding the end first spares a copy of the chunk.
+                start = stream.seek(count, io.SEEK_CUR) - count
+                rest = stream.readline(options.MAX_LINE_BYTES)
+                stream.seek(start)
+                lines = stream.read(count + len(rest))
+            else:
+                lines = stream.read(count) + (rest := stream.readline(options.MAX_LINE_BYTES))
+        except UnicodeError as error:
+            raise self.undecodable(error) from None
+        if len(rest) >= options.MAX_LINE_BYTES:
+            raise self._too_long()
+        if isinstance(lines, bytes):
+            return lines
+        return bytes(lines, "latin-1" if self.encoding in (None, "utf-8") else "utf-8")
 
     def _too_long(self) -> PrinaxError:
         return PrinaxError(
@@ -144,9 +150,13 @@ class Text:
 
 
 def _ends_in_quotes(data: bytes, separator: str) -> bool:
-    if b'"' not in data or data.count(b'"') % 2 == 0:
+    if b'"' not in data:
         return False
-    # A mark inside a field, as in 5" disk, opens nothing.
+    # A mark inside a field, as in 5" disk, opens nothing, so counting the marks would not do.
+    single = data.replace(b'""', b"")
+    last = single.rfind(b'"')
+    if last < 0 or (last > 0 and single[last - 1] not in b"\n " + separator.encode()):
+        return False
     quoted = rb'"(?<![^\n %s]")(?:[^"]++|"")*+("|\Z)' % re.escape(separator.encode())
     return any(not closing for closing in re.findall(quoted, data)[-1:])
 
