@@ -6,7 +6,7 @@ from importlib import import_module
 
 from benchmarks.harness import HEADER
 
-MODULES = ["fits", "gpu"]
+MODULES = ["fits", "files", "analysis", "monitoring", "views", "cluster", "gpu", "sweep"]
 
 if __name__ == "__main__":
     jobs = {

@@ -33,7 +33,7 @@ class Projection(NamedTuple):
         if smallest(spread) == 0:
             spread = np.where(matrix.any(axis=1), spread, np.inf)
         shift, rest = split_centre(model.offset, spread, working)
-        return cls(shift, np.ascontiguousarray(matrix, working), rest.dot(matrix), working, dtype)
+        return cls(shift, matrix.astype(working, copy=False), rest.dot(matrix), working, dtype)
 
     def scores(self, block: Block) -> Rows:
         scores = block.shifted(self.shift, self.working).scores(self.matrix, self.offset)

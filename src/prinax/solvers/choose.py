@@ -2,10 +2,12 @@
 
 from contextlib import nullcontext
 
+import numpy as np
+
 from prinax.errors import PrinaxError
 from prinax.solvers.costs import COVARIANCE, GRAM, LANCZOS, WIDE_LANCZOS, Costs, Route
 from prinax.solvers.direct import solve_directly
-from prinax.solvers.forecast import forecast
+from prinax.solvers.forecast import count_from_sample, forecast
 from prinax.solvers.goal import Goal, Solution, SolverReport
 from prinax.solvers.krylov import Ritz
 from prinax.solvers.lanczos import solve_iteratively
@@ -43,11 +45,19 @@ class _Planner:
             n_rows = table.columns.n_rows
         self.n_rows = max(n_rows or 100 * width, 1)
         most = min(self.n_rows, width)
-        # A fraction is taken to need few components until Lanczos shows otherwise.
-        count = goal.keep if isinstance(goal.keep, int) else most if goal.needs_all_values else 8
-        self.count = min(max(count, 1), most)
+        self.count = min(max(self._likely_count(most), goal.at_least, 1), most)
         self.variables = table.source.transposed()
         self.costs = Costs(table.source, self.n_rows, self.variables, goal.tolerance)
+
+    def _likely_count(self, most: int) -> int:
+        keep, table = self.goal.keep, self.table
+        if not isinstance(keep, float):
+            return keep if isinstance(keep, int) else most
+        # Without a sample, a fraction is taken to need few until Lanczos shows otherwise.
+        if most < 400 or (rows := table.source.sample(min(most // 8, 200))) is None:
+            return 8
+        with own_threads(), np.errstate(all="ignore"):
+            return count_from_sample(rows, table.scaling.kind is not None, keep)
 
     def forced(self, solver: str) -> Solution:
         table, width = self.table, self.table.source.width
@@ -105,7 +115,7 @@ class _Planner:
     def _run(self, route: Route, fallback: Route | None) -> tuple[Solution, Route]:
         table, costs = self.table, self.costs
         if route.name != "lanczos":
-            return solve_directly(self._side(route), self.goal), route
+            return solve_directly(self._side(route), self.goal, self.count), route
 
         def give_up(ritz: Ritz, wanted: int, steps: int) -> bool:
             if fallback is None or (steps == 1 and isinstance(self.goal.keep, float)):

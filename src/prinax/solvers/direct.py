@@ -22,12 +22,12 @@ HARMLESS_ANGLE = 1e-9  # a hundred-thousandth of the sign rule's tolerance
 RESOLVED = 1e-11  # eigenvalues this exact are left out of the second pass
 
 
-def solve_directly(side: Side, goal: Goal) -> Solution:
+def solve_directly(side: Side, goal: Goal, likely_count: int = 0) -> Solution:
     """Try each precision in turn, and where even float64 falls short, make a second pass."""
     for dtype in side.table.precisions():
         matrix, magnitudes = side.matrix(dtype)
         columns = side.table.columns
-        values, leading = eigen(matrix)
+        values, leading = eigen(matrix, likely_count)
         if columns.rank < len(values):
             values[columns.rank :] = 0
         count = goal.how_many(values, columns)

@@ -1,6 +1,7 @@
 """Eigenvalues and eigenvectors of symmetric matrices in memory."""
 
 from collections.abc import Callable
+from functools import cache, partial
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from prinax.arrays import Array
 LARGE = 500  # from this size on, skipping unwanted eigenvectors repays importing SciPy
 
 
-def eigen(matrix: Array) -> tuple[Array, Callable[[int], Array]]:
+def eigen(matrix: Array, likely_count: int = 0) -> tuple[Array, Callable[[int], Array]]:
     """All eigenvalues, descending, and a function that gives the first so many eigenvectors.
 
     The matrix may be overwritten.
@@ -17,11 +18,11 @@ def eigen(matrix: Array) -> tuple[Array, Callable[[int], Array]]:
     if len(matrix) < LARGE:
         values, vectors = np.linalg.eigh(matrix)
         return np.maximum(values[::-1], 0.0), lambda count: vectors.T[: -count - 1 : -1]
-    return _through_tridiagonal(matrix)
+    return _through_tridiagonal(matrix, likely_count)
 
 
-def _through_tridiagonal(matrix: Array) -> tuple[Array, Callable[[int], Array]]:
-    from scipy.linalg import eigh_tridiagonal, eigvalsh_tridiagonal, lapack
+def _through_tridiagonal(matrix: Array, likely_count: int) -> tuple[Array, Callable[[int], Array]]:
+    from scipy.linalg import blas, eigh_tridiagonal, eigvalsh_tridiagonal, lapack
 
     size = len(matrix)
     unit = matrix.diagonal().max() or 1.0  # LAPACK's inner routines expect moderate numbers
@@ -29,27 +30,31 @@ def _through_tridiagonal(matrix: Array) -> tuple[Array, Callable[[int], Array]]:
     reflectors, diagonal, beside, tau, _ = lapack.dsytrd(
         matrix.T, lower=1, lwork=64 * size, overwrite_a=1
     )
-    values = eigvalsh_tridiagonal(diagonal, beside, lapack_driver="sterf")[::-1]
+    in_full, few = cache(partial(eigh_tridiagonal, diagonal, beside)), size // 8
+    if likely_count > few:
+        values = in_full()[0]
+    else:
+        values = eigvalsh_tridiagonal(diagonal, beside, lapack_driver="sterf")
+
+    def of_tridiagonal(count: int) -> Array:
+        if max(count, likely_count) <= few:
+            # Inverse iteration from the known eigenvalues, on the matrix as one block.
+            blocks, ends = np.ones(size, np.int32), np.full(size, size, np.int32)
+            vectors, failed = lapack.dstein(diagonal, beside, values[-count:], blocks, ends)
+            # Not `@`, which would wake NumPy's BLAS threads to spin against SciPy's.
+            overlaps = blas.dgemm(1, vectors, vectors, trans_a=1) - np.eye(count)
+            if not failed and np.abs(overlaps).max() < 1e-11:
+                return np.asarray(vectors)
+        return np.asarray(in_full()[1][:, -count:])
 
     def leading(count: int) -> Array:
         if count == 0:
             return np.empty((0, size))
-        if count > size // 8:
-            vectors = eigh_tridiagonal(diagonal, beside)[1][:, size - count :]
-        else:
-            # Inverse iteration from the known eigenvalues, on the matrix as one block.
-            blocks, ends = np.ones(size, np.int32), np.full(size, size, np.int32)
-            vectors, failed = lapack.dstein(diagonal, beside, values[:count][::-1], blocks, ends)
-            if failed or not np.allclose(vectors.T @ vectors, np.eye(count), rtol=0, atol=1e-11):
-                return leading(size)[:count]
-        rest = np.asfortranarray(vectors[1:])
-        vectors[1:] = lapack.dormqr(
-            "L", "N", reflectors[1:, :-1], tau, rest, lwork=64 * count + 8192, overwrite_c=1
-        )[0]
-        result: Array = vectors.T[::-1]
-        return result
+        vectors = of_tridiagonal(count)
+        rest = lapack.dormqr("L", "N", reflectors[1:, :-1], tau, vectors[1:], 64 * count + 8192)[0]
+        return np.concat([vectors[:1].T, rest.T], axis=1)[::-1]
 
-    return np.maximum(values * unit, 0), leading
+    return np.maximum(values[::-1] * unit, 0), leading
 
 
 def graded_eigen(matrix: Array) -> tuple[Array, Array]:

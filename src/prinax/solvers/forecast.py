@@ -42,6 +42,20 @@ def forecast(ritz: Ritz, wanted: int, width: int, goal: Goal) -> tuple[int, floa
     return count, expected_steps(count, width, goal.tolerance, (near - far) / (span[1] - span[0]))
 
 
+def count_from_sample(rows: Array, scaled: bool, fraction: float) -> int:
+    """Roughly how many components hold this fraction of the variance, judged from a few rows."""
+    rows = rows - rows.mean(axis=0)
+    if scaled:
+        rows /= np.maximum(np.linalg.norm(rows, axis=0), 1e-300)
+    gram = rows @ rows.T
+    if not np.isfinite(gram).all():
+        return 1
+    values = np.linalg.eigvalsh(gram)[::-1]
+    count = _count_for(fraction, values, np.ones(len(values))) + 1
+    # A count that nears the most that so few rows can show stands for a far larger one.
+    return int(count / max(1 - count / (fraction * len(rows)), 0.05))
+
+
 def _count_for(fraction: float, values: Array, masses: Array) -> int:
     shares = np.cumsum(masses * values)
     return int(np.interp(fraction * shares[-1], shares, np.cumsum(masses)))

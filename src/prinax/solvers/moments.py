@@ -7,6 +7,7 @@ import numpy as np
 from prinax.arrays import FLOAT32, FLOAT64, Array, DType, largest, smallest
 from prinax.errors import PrinaxError
 from prinax.sources.block import Block, CellError
+from prinax.sources.threads import own_threads
 
 # A block is left unshifted while no mean is over so many times its spread.
 DWARFS = {FLOAT32: 1.0, FLOAT64: 16.0}
@@ -101,7 +102,8 @@ class Moments:
         weighted = means * weights[:, None]
         own = (sums * remainders).sum(axis=0)
         if self.products.ndim == 2:
-            self.products += np.concat([weighted, -sums]).T @ np.concat([means, remainders])
+            with own_threads():  # Woken BLAS threads would spin, and slow whatever comes next.
+                self.products += np.concat([weighted, -sums]).T @ np.concat([means, remainders])
         else:
             self.products += (weighted * means).sum(axis=0) - own
         self.cancelled = self.cancelled + own

@@ -106,6 +106,10 @@ class Source(ABC):
         """Whether the rows are dated and run backwards in time."""
         return False
 
+    def sample(self, count: int) -> Array | None:
+        """About so many evenly spaced rows, where they can be had without a pass."""
+        return None
+
     def transposed(self) -> "Source | None":
         """The variables as rows, where that needs no dense copy."""
         return None

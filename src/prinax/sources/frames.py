@@ -69,6 +69,9 @@ class FrameSource(MemorySource):
         # Slicing a frame costs microseconds a column.
         return max(super()._block_rows(needs, workers), min(4096, self.n_rows // (20 * workers)))
 
+    def sample(self, count: int) -> Array:
+        return np.asarray(self.values(slice(0, None, self.n_rows // count), slice(None)), FLOAT64)
+
     def transposed(self) -> Source:
         return _Columns(self)
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import pairwise
 from operator import iadd
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -59,11 +60,11 @@ class MemorySource(Source):
 
     def _fold(self, fn: Callable[[Span], T], merge: Callable[[T, T], T], needs: Needs) -> T:
         width = self.width * needs.growth
-        if needs.square and width > 1000 and self.n_rows < 40 * width:
-            # A d × d total for each thread would rival the data, and BLAS threads well here.
-            return fold(self._spans(needs, 1), fn, merge, 1)
         with own_threads() as workers:
-            return fold(self._spans(needs, workers), fn, merge, workers)
+            # Many threads, each with a d × d total, would rival the data. BLAS threads well there.
+            if not (needs.square and width > 1000 and workers > max(2, self.n_rows / (20 * width))):
+                return fold(self._spans(needs, workers), fn, merge, workers)
+        return fold(self._spans(needs, 1), fn, merge, 1)
 
     def _reduce(self, fn: Callable[[Block], T], merge: Callable[[T, T], T], needs: Needs) -> T:
         if self._is_one_block(needs):
@@ -73,13 +74,18 @@ class MemorySource(Source):
     def _map(self, fn: Callable[[Block], Rows], needs: Needs) -> Rows:
         if self._is_one_block(needs):
             return fn(self.block(0, self.n_rows, needs))
-        result = self._allocate(fn(self.block(0, needs.overlap + 1, needs)), needs)
+        made: dict[str, Rows] = {}
+        lock = Lock()
 
         def fill(span: Span) -> None:
-            result[span[0] : span[1] - needs.overlap, :] = fn(self.block(*span, needs))
+            rows = fn(self.block(*span, needs))
+            with lock:
+                if not made:
+                    made["result"] = self._allocate(rows, needs)
+            made["result"][span[0] : span[1] - needs.overlap, :] = rows
 
         self._fold(fill, lambda *_: None, needs)
-        return result
+        return made["result"]
 
     def _allocate(self, first: Rows, needs: Needs) -> Rows:
         return np.empty((self.n_rows - needs.overlap, first.shape[1]), first.dtype)
@@ -115,6 +121,9 @@ class ArraySource(MemorySource):
         if type(values) is not np.ndarray:
             values = np.ma.filled(values.astype(self.dtype), np.nan)
         return Block(values, self.first_row + start, None, self.compiled)
+
+    def sample(self, count: int) -> Array:
+        return np.asarray(self.array[:: self.n_rows // count], FLOAT64)
 
     def transposed(self) -> Source:
         return ArraySource(self.array.T)
