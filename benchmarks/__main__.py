@@ -1,4 +1,4 @@
-"""Print the table of benchmarks: every job, or those named."""
+"""Print the table of benchmarks: every job, or the groups and jobs named."""
 
 import argparse
 import warnings
@@ -6,19 +6,18 @@ from importlib import import_module
 
 from benchmarks.harness import HEADER
 
-MODULES = ["fits", "files", "analysis", "monitoring", "views", "cluster", "gpu", "sweep"]
+GROUPS = ["fits", "files", "analysis", "monitoring", "views", "cluster", "gpu", "sweep"]
 
 if __name__ == "__main__":
-    jobs = {
-        job.__name__: job for name in MODULES for job in import_module(f"benchmarks.{name}").JOBS
-    }
+    groups = {name: import_module(f"benchmarks.{name}").JOBS for name in GROUPS}
+    known = groups | {job.__name__: [job] for jobs in groups.values() for job in jobs}
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("jobs", nargs="*", metavar="JOB", help=", ".join(jobs))
-    names = parser.parse_args().jobs or list(jobs)
-    if unknown := set(names) - set(jobs):
-        parser.error(f"no such job: {', '.join(sorted(unknown))}")
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(known))
+    names = parser.parse_args().names or GROUPS
+    if unknown := set(names) - set(known):
+        parser.error(f"no such group or job: {', '.join(sorted(unknown))}")
     warnings.filterwarnings("ignore", module="prinax")
     print(HEADER)
-    for name in names:
-        for row in jobs[name]():
+    for job in (job for name in names for job in known[name]):
+        for row in job():
             print(row, flush=True)

@@ -149,7 +149,7 @@ def adequacy():
         yield versus(job, partial(prinax.adequacy, data), peer, partial(floor, data))
 
 
-def commands():
+def analysis_commands():
     """Whole processes on a CSV, beside the one pass of `prinax fit`."""
 
     def run(*words):
@@ -172,4 +172,4 @@ def commands():
             yield Row(f"prinax {command}, CSV of 200,000 × 50", ours, "prinax fit", floor)
 
 
-JOBS = [describe, bootstrap, parallel_analysis, selection, rotation, adequacy, commands]
+JOBS = [describe, bootstrap, parallel_analysis, selection, rotation, adequacy, analysis_commands]
