@@ -4,9 +4,20 @@ import argparse
 import warnings
 from importlib import import_module
 
+import prinax
 from benchmarks.harness import HEADER
 
-GROUPS = ["fits", "files", "analysis", "monitoring", "views", "cluster", "gpu", "sweep"]
+GROUPS = [
+    "fits",
+    "interfaces",
+    "files",
+    "analysis",
+    "monitoring",
+    "views",
+    "cluster",
+    "gpu",
+    "sweep",
+]
 
 if __name__ == "__main__":
     groups = {name: import_module(f"benchmarks.{name}").JOBS for name in GROUPS}
@@ -16,7 +27,7 @@ if __name__ == "__main__":
     names = parser.parse_args().names or GROUPS
     if unknown := set(names) - set(known):
         parser.error(f"no such group or job: {', '.join(sorted(unknown))}")
-    warnings.filterwarnings("ignore", module="prinax")
+    warnings.simplefilter("ignore", prinax.Notice)
     print(HEADER)
     for job in (job for name in names for job in known[name]):
         for row in job():

@@ -1,8 +1,9 @@
 """Every source against every solver, and against every option."""
 
 import numpy as np
+import polars as pl
 import pytest
-from storage import SPARSE, STORAGE, on_host
+from storage import SPARSE, STORAGE, frame, on_host
 from support import assert_exact, scaled_table, signal
 
 import prinax
@@ -129,3 +130,26 @@ def test_a_function_that_yields_other_rows_on_a_second_pass_is_refused():
     parts = iter(np.split(signal(100, 30), 4))
     with pytest.raises(prinax.PrinaxError, match="100 rows on one pass and 0 on the next"):
         prinax.fit(lambda: (np.c_[part, part] for part in parts))
+
+
+WIDE_FRAMES = {
+    "pandas": lambda rows: frame(rows).astype({"v3": "Int64"}).copy().assign(label="text"),
+    "polars": lambda rows: pl.from_pandas(frame(rows)).cast({"v4": pl.Decimal(12, 2)}),
+    "polars, plain": lambda rows: pl.from_pandas(frame(rows)).cast({"v3": pl.Int16}),
+}
+
+
+@pytest.mark.parametrize("kind", WIDE_FRAMES)
+@pytest.mark.parametrize(
+    "options", [{}, {"scale": "minmax"}, {"log": "log"}, {"weights": np.arange(1, 21)}]
+)
+def test_a_wide_frame_that_is_read_by_columns(kind, options, solver, as_if_large):
+    rows = (10 * signal(20, 150)).round() + 10_000
+    data = WIDE_FRAMES[kind](rows)
+    model, expected = prinax.fit(data, 3, solver=solver, **options), prinax.fit(rows, 3, **options)
+    np.testing.assert_allclose(model.eigenvalues, expected.eigenvalues, rtol=1e-9)
+    np.testing.assert_allclose(model.transform(data), expected.transform(rows), atol=1e-6)
+    rows[11, 140] = np.nan
+    for step in prinax.fit, model.transform:
+        with pytest.raises(prinax.PrinaxError, match=r"missing value.*row 11, column 'v140'"):
+            step(WIDE_FRAMES[kind](rows))

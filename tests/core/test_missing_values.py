@@ -90,3 +90,14 @@ def test_an_imputation_that_does_not_converge_is_an_error(monkeypatch):
     monkeypatch.setattr(imputation, "MOST_ROUNDS", 2)
     with pytest.raises(prinax.ConvergenceError, match="still moved"):
         prinax.impute(AIR, 2, scale="zscore")
+
+
+@pytest.mark.parametrize("missing", ["mean", "impute"])
+def test_the_signalling_nan_that_r_uses_for_na_is_a_gap(missing):
+    quiet = np.random.default_rng(0).standard_normal((37, 5)).cumsum(axis=1)
+    quiet[::3, 4] = quiet[1::5, 0] = np.nan
+    from_r = quiet.copy()
+    from_r.view(np.uint64)[np.isnan(quiet)] = 0x7FF00000000007A2
+    np.testing.assert_array_equal(
+        prinax.impute(from_r, 2, missing=missing), prinax.impute(quiet, 2, missing=missing)
+    )

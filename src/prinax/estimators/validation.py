@@ -57,4 +57,5 @@ def by_position(source: Source) -> Source:
         return source
     unnamed = source.then(lambda block: block, IN_PLACE)
     unnamed.names, unnamed.narrow = None, source.narrow
+    unnamed.transpose = lambda variables: variables
     return unnamed

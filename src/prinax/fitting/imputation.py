@@ -22,6 +22,8 @@ ROUGHLY = 1e-3  # settled enough to count the components again
 MEMORY = 10  # rounds that the extrapolation looks back on
 FALLBACK_FRACTION = 0.9
 
+Filled = tuple[Filler, Solution, SolverReport]
+
 
 def mean_filler(means: Array) -> Filler:
     return Filler(means, np.ones(len(means)), np.empty((0, len(means))))
@@ -57,18 +59,16 @@ class Imputation:
         self._source, self._options = source, options
         self._passes = 0
 
-    def run(self, means: Filler, goal: Goal) -> tuple[Filler, Solution, SolverReport]:
+    def run(self, means: Filler, goal: Goal) -> Filled:
         """Gaps filled with means look like noise, so a fraction or a rule is counted again."""
         solution, report = self._solve(means, goal)
         filler, rank = means, imputation_rank(solution)
         tried = set[int]()
         while not isinstance(goal.keep, int) and rank not in tried:
             tried.add(rank)
-            filler = self._converge(solution, rank, goal, ROUGHLY)
-            solution, report = self._solve(filler, goal)
+            filler, solution, report = self._converge(solution, rank, goal, ROUGHLY)
             rank = imputation_rank(solution)
-        filler = self._converge(solution, rank, goal, SETTLED)
-        solution, report = self._solve(filler, goal)
+        filler, solution, report = self._converge(solution, rank, goal, SETTLED)
         return filler, solution, report._replace(passes=self._passes)
 
     def _solve(self, filler: Filler, goal: Goal) -> tuple[Solution, SolverReport]:
@@ -77,20 +77,22 @@ class Imputation:
         self._passes += report.passes
         return solution, report
 
-    def _converge(self, solution: Solution, rank: int, goal: Goal, settled: float) -> Filler:
+    def _converge(self, solution: Solution, rank: int, goal: Goal, settled: float) -> Filled:
         filler = filler_from(solution, rank)
         if not len(filler.factors):
-            return filler
+            return filler, *self._solve(filler, goal)
         chart, extrapolation = _Chart(solution, filler), _Anderson()
-        goal = goal._replace(keep=rank, at_least=0, tolerance=1e-9)
+        each_round = goal._replace(keep=rank, at_least=0, tolerance=1e-9)
         for _ in range(MOST_ROUNDS):
-            solution, report = self._solve(filler, goal)
+            solution, report = self._solve(filler, each_round)
             improved = _turned_towards(filler_from(solution, rank), filler)
             point, target = chart.point(filler), chart.point(improved)
             change = float(np.abs(target - point).max())
             # Lanczos stops at a residual that leaves more in its vectors than rounding does.
             if change <= max(settled, chart.resolution, 1e-6 * (report.name == "lanczos")):
-                return improved
+                if goal.keep == rank >= goal.at_least:
+                    return filler, solution, report
+                return improved, *self._solve(improved, goal)
             filler = chart.filler(extrapolation.next(point, target))
         raise ConvergenceError(
             f"The imputation from {rank} components still moved by {change:.0e} standard "

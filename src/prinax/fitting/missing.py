@@ -41,18 +41,19 @@ def _census_of(block: Block) -> Census | None:
     if block.n_rows == 0:
         return None
     block = find_gaps(block)[0].dense()
-    xp, values = block.xp, block.values
-    gaps = xp.isnan(values)
-    in_row = block.fetch(xp.count_nonzero(gaps, axis=1))
+    xp, values, width = block.xp, block.values, block.values.shape[1]
+    gaps = block.holding(block.cast(xp.isnan(values), FLOAT64))
+    in_row = block.fetch(gaps.values @ block.load(np.ones(width)))
+    zeroed, high, low = (block.filled(block.load(np.full(width, x))) for x in (0, -np.inf, np.inf))
     return Census(
         block.n_rows,
         int(np.count_nonzero(in_row)),
-        int((in_row == values.shape[1]).sum()),
-        block.fetch(xp.count_nonzero(gaps, axis=0)),
-        block.holding(block.cast(~gaps, FLOAT64)).sums(),
-        block.holding(xp.where(gaps, 0.0, values)).sums(),
-        block.fetch(xp.min(xp.where(gaps, np.inf, values), axis=0)),
-        block.fetch(xp.max(xp.where(gaps, -np.inf, values), axis=0)),
+        int((in_row == width).sum()),
+        gaps.weighted(None).sums().astype(np.int64),
+        block.holding(1 - gaps.values).sums(),
+        block.holding(zeroed).sums(),
+        block.fetch(xp.min(low, axis=0)),
+        block.fetch(xp.max(high, axis=0)),
     )
 
 

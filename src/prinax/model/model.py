@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from operator import iadd
 from typing import Any, Self
 
 import numpy as np
@@ -245,6 +246,8 @@ class Model:
     def score(self, source: Source) -> Rows:
         """The scores of `open`'s source."""
         projection = self._projection(source)
+        if (scores := source.reduce_panels(projection.share_of, iadd)) is not None:
+            return (scores - projection.offset).astype(projection.dtype, copy=False)
         needs = source.product_needs(projection.shift, projection.working)
         return source.map(projection.scores, needs)
 

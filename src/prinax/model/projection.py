@@ -42,6 +42,12 @@ class Projection(NamedTuple):
             block.require_finite()
         return block.cast(scores, self.dtype)
 
+    def share_of(self, block: Block, columns: slice) -> Array:
+        """What a block of these columns adds to the scores, before the offset."""
+        shift = None if self.shift is None else self.shift[columns]
+        part = Projection(shift, self.matrix[columns], 0 * self.offset, self.working, FLOAT64)
+        return block.fetch(part.scores(block))
+
 
 def _fits_float32(model: "Model", matrix: Array) -> bool:
     """Rounding goes with the first component, so it would swamp the scores of a far smaller one."""

@@ -13,7 +13,7 @@ from prinax.solvers.krylov import Ritz
 from prinax.solvers.lanczos import solve_iteratively
 from prinax.solvers.qr import factorize, solve_factor
 from prinax.solvers.sides import Side, Table, Tall, Wide
-from prinax.sources.memory import ArraySource, available_memory, gather
+from prinax.sources.memory import ONE_BLOCK, ArraySource, available_memory, gather
 from prinax.sources.threads import own_threads
 from prinax.sources.weights import with_weights
 
@@ -22,18 +22,30 @@ FEW_COLUMNS = 128
 # Values that may be gathered in memory for want of access by column, and where each pass would
 # have to parse text or fill gaps.
 GATHERABLE, GATHERABLE_IF_DEAR = 4_000_000, 32_000_000
+GUESSED_COUNT = 8
+# Idle BLAS threads spin, and take a core from the next pass, which on the wide side is sure to
+# come. On a smaller matrix, that costs more than they gain.
+THREADED_EIGEN: dict[type[Side], int] = {Tall: 600, Wide: 1000}
 LANCZOS_RISK = 1.15  # a flat spectrum would waste its first steps
 
 
 def solve(table: Table, goal: Goal, solver: str) -> tuple[Solution, SolverReport]:
     source = table.source
     if solver == "auto" and source.width <= min(FEW_COLUMNS, 4 * (source.n_rows or FEW_COLUMNS)):
-        solution, name, reason = solve_directly(Tall(table), goal), "covariance", "few columns"
+        solution, name, reason = _directly(Tall(table), goal, 0), "covariance", "few columns"
     elif solver == "auto":
         solution, name, reason = _Planner(table, goal).cheapest()
     else:
         solution, name, reason = _Planner(table, goal).forced(solver), solver, "as asked"
     return solution, SolverReport(name, reason, table.passes, solution.error)
+
+
+def _directly(side: Side, goal: Goal, likely_count: int) -> Solution:
+    source, small = side.table.source, side.size < THREADED_EIGEN[type(side)]
+    if small and source.local and (source.n_rows or 0) * source.width > ONE_BLOCK:
+        with own_threads():
+            return solve_directly(side, goal, likely_count)
+    return solve_directly(side, goal, likely_count)
 
 
 class _Planner:
@@ -55,7 +67,7 @@ class _Planner:
             return keep if isinstance(keep, int) else most
         # Without a sample, a fraction is taken to need few until Lanczos shows otherwise.
         if most < 400 or (rows := table.source.sample(min(most // 8, 200))) is None:
-            return 8
+            return GUESSED_COUNT
         with own_threads(), np.errstate(all="ignore"):
             return count_from_sample(rows, table.scaling.kind is not None, keep)
 
@@ -115,7 +127,8 @@ class _Planner:
     def _run(self, route: Route, fallback: Route | None) -> tuple[Solution, Route]:
         table, costs = self.table, self.costs
         if route.name != "lanczos":
-            return solve_directly(self._side(route), self.goal, self.count), route
+            known = isinstance(self.goal.keep, int) or self.count > GUESSED_COUNT
+            return _directly(self._side(route), self.goal, self.count * known), route
 
         def give_up(ritz: Ritz, wanted: int, steps: int) -> bool:
             if fallback is None or (steps == 1 and isinstance(self.goal.keep, float)):
@@ -126,7 +139,6 @@ class _Planner:
             return remaining * costs.step(route, count) > costs.after_statistics(fallback, count)
 
         table.source = table.source.for_many_passes()
-        # Idle BLAS threads spin for a while, which would take a core from the next pass.
         with own_threads() if table.source.local else nullcontext():
             solution = solve_iteratively(self._side(route), self.goal, costs.block_width, give_up)
         if solution is not None:

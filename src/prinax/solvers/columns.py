@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from operator import iadd
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -51,6 +52,8 @@ class Columns(NamedTuple):
 def measure(source: Source, scaling: Scaling, square: bool, dtype: DType = FLOAT64) -> Moments:
     """One pass for the means, and the squares or (`square`) all products of the columns."""
     of_block = partial(Moments.of, square=square, dtype=dtype, extremes=scaling.kind == "minmax")
+    if not square and (panels := source.reduce_panels(lambda block, _: [of_block(block)], iadd)):
+        return Moments.side_by_side([require_rows(panel) for panel in panels])
     return require_rows(source.reduce(of_block, merge_moments, Needs(square, in_place=not square)))
 
 

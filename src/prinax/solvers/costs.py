@@ -65,13 +65,14 @@ class Costs:
     def step(self, route: Route, count: int) -> float:
         """One step of Lanczos: a pass, and the upkeep of the basis."""
         side = self._variables if route.wide and self._variables else self._source
+        size, panels = self._size(route), self.block_width / 8
         if side.density is None:
-            rate = (2.8e-10 if side.compiled else 6e-10) * self._unit
+            rate = (2.8e-10 if side.compiled else 7e-10) * self._unit
         else:
             rate = 1e-9 * self._unit if side.compiled else 3e-9
-        size, panels = self._size(route), self.block_width / 8
+            rate += (1e-8 if side.compiled else 3e-8) / max(side.density * size, 1e-3)  # a row
         vectors = min(size, basis_limit(count, self.block_width), 8 * count + 32) / 1.5
-        upkeep = size * panels * (vectors * 5e-10 + 1.2e-7) + vectors**2 * 8e-8 + 6e-4
+        upkeep = size * panels * (vectors * 5e-10 + 1.2e-7) + vectors**2 * 8e-8 + 4e-4
         return self._read + self._stored * rate * (panels if side.speedup == 1 else 1) + upkeep
 
     def _statistics(self) -> float:

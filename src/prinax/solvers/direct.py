@@ -27,13 +27,13 @@ def solve_directly(side: Side, goal: Goal, likely_count: int = 0) -> Solution:
     for dtype in side.table.precisions():
         matrix, magnitudes = side.matrix(dtype)
         columns = side.table.columns
-        values, leading = eigen(matrix, likely_count)
+        values, leading, at_hand = eigen(matrix, likely_count)
         if columns.rank < len(values):
             values[columns.rank :] = 0
         count = goal.how_many(values, columns)
         live = min(count, columns.rank)
         vectors = leading(live)
-        basis = leading(side.size) if isinstance(side, Tall) and side.size < LARGE else None
+        basis = leading(side.size) if at_hand and isinstance(side, Tall) else None
         if live == 0:
             return Solution(columns, count, values, True, np.empty((0, len(columns.mean))), 0.0)
 

@@ -2,26 +2,33 @@
 
 from collections.abc import Callable
 from functools import cache, partial
+from typing import NamedTuple
 
 import numpy as np
 
 from prinax.arrays import Array
 
-LARGE = 500  # from this size on, skipping unwanted eigenvectors repays importing SciPy
+# From these sizes on, skipping unwanted eigenvectors repays importing SciPy: when few are known to
+# be wanted, and in any case.
+MEDIUM, LARGE = 200, 500
 
 
-def eigen(matrix: Array, likely_count: int = 0) -> tuple[Array, Callable[[int], Array]]:
-    """All eigenvalues, descending, and a function that gives the first so many eigenvectors.
-
-    The matrix may be overwritten.
-    """
-    if len(matrix) < LARGE:
-        values, vectors = np.linalg.eigh(matrix)
-        return np.maximum(values[::-1], 0.0), lambda count: vectors.T[: -count - 1 : -1]
-    return _through_tridiagonal(matrix, likely_count)
+class Eigen(NamedTuple):
+    values: Array  # all of them, descending
+    leading: Callable[[int], Array]  # the first so many eigenvectors, as rows
+    at_hand: bool  # all eigenvectors cost nothing more
 
 
-def _through_tridiagonal(matrix: Array, likely_count: int) -> tuple[Array, Callable[[int], Array]]:
+def eigen(matrix: Array, likely_count: int = 0) -> Eigen:
+    """The matrix may be overwritten. A `likely_count` of 0 stands for an unknown one."""
+    size = len(matrix)
+    if size >= (MEDIUM if 0 < likely_count <= size // 8 else LARGE):
+        return _through_tridiagonal(matrix, likely_count)
+    values, vectors = np.linalg.eigh(matrix)
+    return Eigen(np.maximum(values[::-1], 0.0), lambda count: vectors.T[: -count - 1 : -1], True)
+
+
+def _through_tridiagonal(matrix: Array, likely_count: int) -> Eigen:
     from scipy.linalg import blas, eigh_tridiagonal, eigvalsh_tridiagonal, lapack
 
     size = len(matrix)
@@ -54,7 +61,7 @@ def _through_tridiagonal(matrix: Array, likely_count: int) -> tuple[Array, Calla
         rest = lapack.dormqr("L", "N", reflectors[1:, :-1], tau, vectors[1:], 64 * count + 8192)[0]
         return np.concat([vectors[:1].T, rest.T], axis=1)[::-1]
 
-    return np.maximum(values[::-1] * unit, 0), leading
+    return Eigen(np.maximum(values[::-1] * unit, 0), leading, False)
 
 
 def graded_eigen(matrix: Array) -> tuple[Array, Array]:

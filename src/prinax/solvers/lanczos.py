@@ -2,11 +2,10 @@
 
 from collections.abc import Callable
 from enum import Enum, auto
-from functools import partial
 
 import numpy as np
 
-from prinax.arrays import EPSILON, FLOAT32, FLOAT64, Array
+from prinax.arrays import EPSILON, FLOAT32, FLOAT64, Array, largest
 from prinax.errors import ConvergenceError
 from prinax.solvers.accuracy import (
     MARGIN,
@@ -45,11 +44,12 @@ def solve_iteratively(
     """Iterate until values and signs are secure. None means that `give_up` called it off."""
     search = _Search(side, goal, width)
     while search.columns.rank and goal.keep != 0:
-        krylov = Krylov(partial(search.product), search.width, search.locked)
+        krylov = Krylov(search.product, search.width, search.locked)
         steps, action = 0, _Next.ITERATE
         while action is _Next.ITERATE:
             # A large projected problem costs more than a pass, so it is solved less often.
-            for _ in range(1 + len(krylov) // (20 * search.width)):
+            blocks = len(krylov) // search.width
+            for _ in range(1 + blocks // 20 + (blocks >= 5 and search.far_from_done)):
                 if not krylov.exhausted:
                     krylov.step()
                     steps += 1
@@ -84,6 +84,7 @@ class _Search:
         self.components = np.empty((0, len(self.columns.mean)))
         self.wanted, self.error = 0, 0.0
         self.slack: Array | None = None
+        self.shortfall, self.far_from_done = np.inf, False
 
     def product(self, vectors: Array) -> Array:
         product = self.side.times(vectors, self.dtype)
@@ -95,6 +96,7 @@ class _Search:
         self.values = values * self.unit
         count = min(self.goal.how_many(self.values, self.columns), self.columns.rank)
         self.wanted = wanted = count - len(self.locked)
+        self.far_from_done = False
         if wanted >= len(krylov) and not krylov.exhausted:
             return _Next.ITERATE
         if ritz.values[0] + ritz.residuals[0] <= 10 * ZERO * values[0]:
@@ -106,11 +108,14 @@ class _Search:
         if (MARGIN * noise > allowed + self.goal.tolerance * residuals).any():
             return self._escape_noise(krylov, ritz, noise, allowed)
         errors = residuals + MARGIN * noise
-        if (residuals > np.maximum(allowed - MARGIN * noise, noise)).any():
+        enough = np.maximum(allowed - MARGIN * noise, noise)
+        if (residuals > enough).any():
+            before, self.shortfall = self.shortfall, largest(residuals / np.maximum(enough, 1e-300))
+            # As much progress again, twice over, would not be enough.
+            self.far_from_done = self.shortfall**0.5 > max(before / self.shortfall, 5)
             return _Next.ITERATE
         if self._may_hide_copies(ritz, errors) and not krylov.exhausted:
-            self.width = min(2 * self.width, self.side.size)
-            return _Next.START_OVER
+            return self._widen()
         self.error = max(self.error if len(self.locked) else 0, self._relative(errors, top, values))
         return self._secure_signs(krylov, ritz, noise)
 
@@ -128,8 +133,7 @@ class _Search:
         if (ritz.residuals[:large] > noise[:large]).any():
             return _Next.ITERATE
         if self._may_hide_copies(ritz, MARGIN * noise[:large]) and not krylov.exhausted:
-            self.width = min(2 * self.width, self.side.size)
-            return _Next.START_OVER
+            return self._widen()
         errors = (MARGIN + 1) * noise[:large]
         self.error = max(
             self.error, self._relative(errors, ritz.values[:large], self.values / self.unit)
@@ -138,6 +142,10 @@ class _Search:
             return self._finish(krylov, ritz, large)
         self.locked = np.concat([self.locked, krylov.vectors(ritz, large)])
         self.locked_values = np.append(self.locked_values, ritz.values[:large])
+        return _Next.START_OVER
+
+    def _widen(self) -> _Next:
+        self.width = min(2 * self.width, self.side.size)
         return _Next.START_OVER
 
     def _may_hide_copies(self, ritz: Ritz, errors: Array) -> bool:

@@ -70,6 +70,20 @@ class Moments:
         group = Group(weight, shift, sums)
         return cls(n_rows, weight_squares, group, products, block.extremes() if extremes else None)
 
+    @classmethod
+    def side_by_side(cls, panels: "list[Moments]") -> Self:
+        """Join the sums and squares of consecutive columns of the same dense rows."""
+        first, groups = panels[0], [panel.groups[0] for panel in panels]
+        weights, shifts, sums = zip(*groups, strict=True)
+        extremes = first.extremes and np.hstack([panel.extremes or () for panel in panels])
+        return cls(
+            first.n_rows,
+            first.weight_squares,
+            Group(weights[0], np.concat(shifts), np.concat(sums)),
+            np.concat([panel.products for panel in panels]),
+            None if extremes is None else (extremes[0], extremes[1]),
+        )
+
     def centred(self) -> tuple[float, Array, Array, Array]:
         """Σw, the mean as a shift and a remainder, and the products about the mean."""
         self._unite()

@@ -4,9 +4,7 @@ The two have the same eigenvalues, so each solver works on whichever is handed t
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from operator import iadd
-from typing import TypeVar
 
 import numpy as np
 
@@ -14,11 +12,10 @@ from prinax.arrays import FLOAT32, FLOAT64, Array, DType
 from prinax.solvers.columns import Columns, Scaling, measure, scaled_matrix, summarize
 from prinax.solvers.moments import DWARFS
 from prinax.sources import Block, Needs, Source
+from prinax.sources.base import Step
 from prinax.sources.block import split_centre
 
-T = TypeVar("T")
-
-NARROW_WORTHY = 2e7  # multiplications; under this, float64 costs nothing more
+NARROW_WORTHY = 5e6  # multiplications; under this, float64 costs nothing more
 FLOAT32_RANGE = 1e-12, 1e12  # of the spreads whose squares and inverse squares it can hold
 
 
@@ -149,8 +146,11 @@ class Wide(Side):
         products *= self._roots
         return products
 
-    def _prepare(self, dtype: DType, dwarfs: float = 30) -> Callable[[Block], Block]:
-        """A step that weighs each variable by its scale. `_lift` centres what it does not shift."""
+    def _prepare(self, dtype: DType, dwarfs: float = 30) -> tuple[Step, Needs]:
+        """A step that weighs each variable by its scale, and what a product after it needs.
+
+        `_lift` centres what it does not shift.
+        """
         table, columns = self.table, self.table.columns
         shifts = table.split_centre(dtype, dwarfs)[0] if table.scaling.center else columns.offset
         weights = columns.multipliers**2
@@ -165,32 +165,35 @@ class Wide(Side):
                 return block.shifted(None, dtype)
             return block.shift_rows(shifts[rows], dtype)
 
-        return prepare
+        return prepare, self.variables.product_needs(shifts, dtype)
 
     def matrix(self, dtype: DType) -> tuple[Array, Array]:
-        prepare = self._prepare(dtype, DWARFS[dtype] * 2)
+        prepare, _ = self._prepare(dtype, DWARFS[dtype] * 2)
         gram = self.variables.reduce(lambda block: prepare(block).gram(), _add, Needs(square=True))
         gram = gram.astype(FLOAT64, copy=False)
         magnitudes = gram.diagonal() * self._roots**2
         return self._lower(self._lower(gram).T).T, magnitudes
 
     def times(self, vectors: Array, dtype: DType) -> Array:
-        prepare, matrix, zeros = self._prepare(dtype), self._lift(vectors).T, np.zeros(len(vectors))
-        product = self.variables.reduce(lambda block: prepare(block).fused(matrix, zeros), iadd)
+        prepare, needs = self._prepare(dtype)
+        matrix, zeros = self._lift(vectors).T, np.zeros(len(vectors))
+        product = self.variables.reduce(
+            lambda block: prepare(block).fused(matrix, zeros), iadd, needs
+        )
         return self._lower(product[:-1].T)
 
     def matrix_in(self, basis: Array) -> Array:
         matrix = np.ascontiguousarray(self._lift(basis).T)
         return _rotated_gram(
-            self.variables, self._prepare(FLOAT64, 4), matrix, np.zeros(len(basis))
+            self.variables, self._prepare(FLOAT64, 4)[0], matrix, np.zeros(len(basis))
         )
 
     def components(self, values: Array, vectors: Array, dtype: DType) -> Array:
         if not len(values):
             return np.empty((0, self.table.source.width))
-        prepare, zeros = self._prepare(dtype), np.zeros(len(vectors))
+        (prepare, needs), zeros = self._prepare(dtype), np.zeros(len(vectors))
         matrix = np.ascontiguousarray(self._lift(vectors).T / np.sqrt(values))
-        scores = self.variables.map(lambda block: prepare(block).scores(matrix, zeros))
+        scores = self.variables.map(lambda block: prepare(block).scores(matrix, zeros), needs)
         components = self.variables.fetch(scores).astype(FLOAT64, copy=False).T
         components *= self.table.columns.multipliers
         return _orthonormal(components, spread=values[0] / values[-1], dtype=dtype)
@@ -202,9 +205,7 @@ def _add(total: Array, more: Array) -> Array:
     return total
 
 
-def _rotated_gram(
-    source: Source, prepare: Callable[[Block], Block], matrix: Array, offset: Array
-) -> Array:
+def _rotated_gram(source: Source, prepare: Step, matrix: Array, offset: Array) -> Array:
     def of_block(block: Block) -> Array:
         block = prepare(block)
         return block.holding_dense(block.scores(matrix, offset)).gram()

@@ -65,6 +65,12 @@ class Source(ABC):
         """The result of `map` in pieces, for output that may not fit in memory."""
         yield self.map(fn, needs)
 
+    def reduce_panels(
+        self, fn: Callable[[Block, slice], T], merge: Callable[[T, T], T]
+    ) -> T | None:
+        """Like `reduce`, on all rows of a few columns at a time. None where that is no cheaper."""
+        return None
+
     @abstractmethod
     def _reduce(self, fn: Callable[[Block], T], merge: Callable[[T, T], T], needs: Needs) -> T: ...
 
@@ -180,6 +186,13 @@ class Wrapped(Source):
 
     def stream(self, fn: Callable[[Block], Rows], needs: Needs = NO_NEEDS) -> Iterator[Rows]:
         return self.inner.stream(self._after_step(fn), self._with_own(needs))
+
+    def reduce_panels(
+        self, fn: Callable[[Block, slice], T], merge: Callable[[T, T], T]
+    ) -> T | None:
+        if self.transpose is None:  # The step needs whole rows.
+            return None
+        return self.inner.reduce_panels(lambda block, at: fn(self._step(block), at), merge)
 
     def _after_step(self, fn: Callable[[Block], T]) -> Callable[[Block], T]:
         step = self._step  # Not `self`: a cluster would be sent the data with it.

@@ -122,7 +122,8 @@ class Block:
         n_rows, width = self.values.shape
         sums, squares = np.zeros(width), np.zeros(width)
         # Tiles keep the float64 copy in cache, and run along the way the values are stored.
-        across = min(width, 2048 if self.values.strides[0] > self.values.strides[1] else 32)
+        by_row = self.values.strides[0] > self.values.strides[1]
+        across = min(width, max(2048 if by_row else 32, TILE_BYTES // (8 * max(n_rows, 1))))
         down = TILE_BYTES // (8 * across)
         for left, top in product(range(0, width, across), range(0, n_rows, down)):
             rows, columns = slice(top, top + down), slice(left, left + across)
@@ -190,6 +191,12 @@ class Block:
 
     def with_cells(self, cells: Rows) -> Self:
         return self.holding(cells)
+
+    def filled(self, others: Rows) -> Rows:
+        """The values, with `others` in place of each quiet NaN."""
+        # Unlike `where`, these do not branch on each cell, and so are several times faster.
+        result = np.fmax(self.values, others)
+        return np.fmin(self.values, result, out=result)
 
     def row_squares(self) -> Rows:
         return self.xp.sum(self.values * self.values, axis=1)

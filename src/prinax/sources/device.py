@@ -83,6 +83,9 @@ class DeviceBlock(Block):
     def all_finite(self, array: Rows) -> bool:
         return bool(self.xp.all(self.xp.isfinite(array)))
 
+    def filled(self, others: Rows) -> Rows:
+        return self.xp.where(self.xp.isnan(self.values), others, self.values)
+
     def extremes(self) -> tuple[Array, Array]:
         return Block.extremes(self.shifted(None))
 
@@ -172,6 +175,9 @@ class _Streamed(Wrapped):
 
     def _map(self, fn: Callable[[Block], Rows], needs: Needs) -> Rows:
         return super()._map(lambda block: to_host(fn(block)), needs)
+
+    def reduce_panels(self, fn: Callable[[Block, slice], T], merge: Callable[[T, T], T]) -> None:
+        return None  # A panel is too little work for a card.
 
     def stream(self, fn: Callable[[Block], Rows], needs: Needs = NO_NEEDS) -> Iterator[Rows]:
         return super().stream(lambda block: to_host(fn(block)), needs)

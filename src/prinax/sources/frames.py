@@ -4,15 +4,17 @@ import re
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from prinax import progress
 from prinax.arrays import FLOAT32, FLOAT64, Array, DType, Rows
 from prinax.errors import PrinaxError, listing
-from prinax.sources.base import Needs, Source
-from prinax.sources.block import Block
-from prinax.sources.memory import KERNEL_WORTHY, ONE_BLOCK, MemorySource
+from prinax.sources.base import NO_NEEDS, Needs, Source, T
+from prinax.sources.block import Block, CellError
+from prinax.sources.memory import KERNEL_WORTHY, ONE_BLOCK, MemorySource, Span
 
 ISO_DATE = re.compile(r"\d{4}-\d\d(-\d\d([T ]\d\d:\d\d.*)?)?")
 
@@ -24,12 +26,14 @@ class FrameSource(MemorySource):
 
     def __init__(self, frame: Any, wanted: Sequence[str] | None = None) -> None:
         self.frame = frame
-        self._all = [str(name) for name in frame.columns]
+        columns = frame.columns  # A pandas index is slow to iterate over.
+        self._all = list(map(str, columns if isinstance(columns, list) else columns.tolist()))
         self._kinds = self._precisions()
         self._positions = self._choose(wanted)
         self.names = tuple(self._all[position] for position in self._positions)
         self.n_rows, self.width = len(frame), len(self.names)
         self.narrow = all(self._kinds[position] is FLOAT32 for position in self._positions)
+        self._whole = self._positions == list(range(len(self._all)))
         self.dtype = FLOAT32 if self.narrow else FLOAT64
         self.read_cost = 1e-9
 
@@ -69,6 +73,25 @@ class FrameSource(MemorySource):
         # Slicing a frame costs microseconds a column.
         return max(super()._block_rows(needs, workers), min(4096, self.n_rows // (20 * workers)))
 
+    def reduce_panels(
+        self, fn: Callable[[Block, slice], T], merge: Callable[[T, T], T]
+    ) -> T | None:
+        if self.native or self.n_rows > min(self.width, 4096) or self._is_one_block(NO_NEEDS):
+            return None
+
+        def of_panel(span: Span) -> T:
+            try:
+                return fn(
+                    Block(self.values(slice(None), slice(*span)), self.first_row), slice(*span)
+                )
+            except CellError as error:
+                error.column = None if error.column is None else error.column + span[0]
+                raise
+
+        progress.begin_pass()
+        total: T = self._guarded(_Columns(self)._fold, of_panel, merge, NO_NEEDS)
+        return total
+
     def sample(self, count: int) -> Array:
         return np.asarray(self.values(slice(0, None, self.n_rows // count), slice(None)), FLOAT64)
 
@@ -92,7 +115,8 @@ class FrameSource(MemorySource):
     def row_names(self) -> Array | None:
         for name in self.labels:
             column = self.column(name)
-            if len(set(map(str, column))) == len(column):
+            # The first rows rule out most columns.
+            if all(len(set(map(str, part))) == len(part) for part in (column[:1000], column)):
                 return column
         return None
 
@@ -125,8 +149,7 @@ class _Columns(MemorySource):
 class PandasSource(FrameSource):
     def __init__(self, frame: Any, wanted: Sequence[str] | None = None) -> None:
         super().__init__(frame, wanted)
-        everything = self._positions == list(range(len(self._all)))
-        self._variables = frame if everything else frame.iloc[:, self._positions]
+        self._variables = frame if self._whole else frame.iloc[:, self._positions]
         self._array: Array | None = None
         if self.n_rows * self.width <= ONE_BLOCK or self._is_one_array():
             self._array = self.values(slice(None), slice(None))
@@ -155,7 +178,7 @@ class PandasSource(FrameSource):
             boxed = dtype.kind == "O" and infer_dtype(self.frame.iloc[:, position]) in numbers
             return FLOAT64 if boxed else None
 
-        return [precision(position, dtype) for position, dtype in enumerate(self.frame.dtypes)]
+        return [precision(*column) for column in enumerate(self.frame.dtypes.tolist())]
 
     def values(self, rows: slice, columns: slice) -> Array:
         if self._array is not None:
@@ -212,17 +235,32 @@ class PolarsSource(FrameSource):
                 return FLOAT64 if dtype == polars.Float64 else FLOAT32
             return FLOAT64 if dtype.is_numeric() or dtype in (polars.Boolean, polars.Null) else None
 
-        dtypes = self.frame.dtypes
+        dtypes = list(map(type, self.frame.dtypes))  # Classes are far quicker to compare.
         known = {dtype: precision(dtype) for dtype in set(dtypes)}
         self._mixed = any(kind and dtype != polars.Float64 for dtype, kind in known.items())
+        self._boxed = bool(
+            {polars.Decimal, polars.Boolean, polars.Null, polars.Int128} & set(known)
+        )
         return [known[dtype] for dtype in dtypes]
+
+    @cached_property
+    def _variables(self) -> Any:
+        return self.frame if self._whole else self.frame[:, self._positions]
+
+    @cached_property
+    def _series(self) -> Any:
+        """Indexing the frame by column would list all of its names each time."""
+        columns = self._variables.get_columns()
+        return [column.cast(float) for column in columns] if self._boxed else columns
 
     def values(self, rows: slice, columns: slice) -> Array:
         import polars
 
-        positions = self._positions[columns]
-        part = self.frame if positions == list(range(len(self._all))) else self.frame[:, positions]
-        part = part[rows]
+        if columns != slice(None):
+            return np.array(
+                [series.to_numpy()[rows] for series in self._series[columns]], self.dtype
+            ).T
+        part = self._variables[rows]
         if self._mixed and not self.narrow:
             part = part.cast(polars.Float64)
         values: Array = part.to_numpy()

@@ -1,9 +1,8 @@
 """Missing values: counting them, dropping their rows, and filling them from a model."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
-
-import numpy as np
 
 from prinax.arrays import FLOAT64, Array, Rows
 from prinax.sources.base import Needs, Source
@@ -18,7 +17,8 @@ def find_gaps(block: Block) -> tuple[Block, Rows | None]:
     if block.all_finite(block.cells):
         return block, None
     block.require_finite(gaps_allowed=True)
-    block = block.dense()
+    # R's NA is a signalling NaN, and `Block.filled` needs the quiet one that arithmetic makes.
+    block = block.holding_dense(block.dense().values * 1.0)
     return block, block.xp.isnan(block.values)
 
 
@@ -54,31 +54,41 @@ class Filler(NamedTuple):
         block, gaps = find_gaps(block)
         if gaps is None:
             return block
-        xp, guess = block.xp, block.load(self.offset)
+        guess = block.load(self.offset)
         if len(self.factors):
-            centred = xp.where(gaps, 0.0, block.values - guess)
-            known = centred @ block.load((self.factors / self.scale).T)
-            scores = self._solve(block, block.cast(gaps, FLOAT64), known)
-            guess = scores @ block.load(self.factors * self.scale) + guess
-        return block.holding(xp.where(gaps, guess, block.values))
+            centred = block.filled(guess)
+            centred -= guess
+            known = block.load(self.factors / self.scale) @ centred.T
+            scores = _solve(block, self._system(block, block.cast(gaps, FLOAT64)), known)
+            guess = scores.T @ block.load(self.factors * self.scale)
+            guess += block.load(self.offset)
+        return block.holding(block.filled(guess))
 
-    def _solve(self, block: Block, gaps: Rows, known: Rows) -> Rows:
-        """Solve (I − F diag(gaps) Fᵀ) t = known for all rows at once, by conjugate gradients."""
-        xp, count = block.xp, len(self.factors)
-        factors, ones = block.load(self.factors), block.load(np.ones((count, 1)))
-        scores, residual, direction = xp.zeros_like(known), known, known
-        size = (residual * residual) @ ones
-        enough = size * 1e-24
-        # Exact arithmetic would need at most `count` rounds.
-        for _ in range(4 * count + 10):
-            active = size > enough
-            if not xp.any(active):
-                break
-            image = direction @ factors
-            image *= gaps
-            image = direction - image @ factors.T
-            step = xp.where(active, size / ((direction * image) @ ones), 0.0)
-            scores, residual = scores + step * direction, residual - step * image
-            before, size = size, (residual * residual) @ ones
-            direction = residual + xp.where(active, size / before, 0.0) * direction
-        return scores
+    def _system(self, block: Block, gaps: Rows) -> Callable[[Rows], Rows]:
+        """From t, a column for each row, to F diag(gaps) Fᵀ t."""
+        xp, factors, (count, width) = block.xp, block.load(self.factors), self.factors.shape
+        if count**2 > 2 * width:
+            return lambda scores: factors @ ((scores.T @ factors) * gaps).T
+        # Each row's own small matrix takes no more room than the row, and is far quicker to apply.
+        pairs = block.load((self.factors[:, None] * self.factors).reshape(-1, width))
+        matrices = xp.reshape(pairs @ gaps.T, (count, count, -1))
+        return lambda scores: xp.sum(matrices * scores, axis=1)
+
+
+def _solve(block: Block, system: Callable[[Rows], Rows], known: Rows) -> Rows:
+    """Solve t − system(t) = known for every column at once, by conjugate gradients."""
+    xp = block.xp
+    scores, residual, direction = xp.zeros_like(known), known, known
+    size = xp.sum(residual * residual, axis=0)
+    enough = size * 1e-24
+    # Exact arithmetic would need no more rounds than there are components.
+    for _ in range(4 * known.shape[0] + 10):
+        active = size > enough
+        if not xp.any(active):
+            break
+        image = direction - system(direction)
+        step = xp.where(active, size / xp.sum(direction * image, axis=0), 0.0)
+        scores, residual = scores + step * direction, residual - step * image
+        before, size = size, xp.sum(residual * residual, axis=0)
+        direction = residual + xp.where(active, size / before, 0.0) * direction
+    return scores

@@ -17,7 +17,7 @@ from prinax.sources.block import Block
 from prinax.sources.threads import fold, own_threads
 
 ONE_BLOCK = 100_000  # values; threads do not repay their start on less
-SHORTEST_BLOCK, LONGEST_BLOCK = 32_768, 1_000_000  # values
+SHORTEST_BLOCK, LONGEST_BLOCK = 100_000, 1_000_000  # values
 KERNEL_WORTHY = 20_000_000  # values
 
 Span = tuple[int, int]
@@ -40,11 +40,14 @@ class MemorySource(Source):
     def _block_rows(self, needs: Needs, workers: int) -> int:
         # A few float64 temporaries a thread must stay under a tenth of the input.
         share = self.n_rows * self._row_size(NO_NEEDS) * self.itemsize / (8 * 32 * workers)
-        rows = int(min(max(share, SHORTEST_BLOCK), LONGEST_BLOCK) / self._row_size(needs))
+        shortest = SHORTEST_BLOCK * (2 if needs.square else 1)
+        rows = int(min(max(share, shortest), LONGEST_BLOCK) / self._row_size(needs))
         # A block must be long enough to outweigh its operands and its result.
         if needs.square:
             return max(rows, min(4 * self.width * needs.growth, 8192))
-        return max(rows, 1024 if needs.in_place and self.native else 8)
+        if needs.in_place and self.native:
+            return max(rows, 1024, min(10 * SHORTEST_BLOCK // self.width, 8192))
+        return max(rows, 8)
 
     def _spans(self, needs: Needs, workers: int) -> list[Span]:
         n_rows = self.n_rows - needs.overlap
@@ -56,7 +59,9 @@ class MemorySource(Source):
     def _is_one_block(self, needs: Needs) -> bool:
         if self.n_rows <= needs.overlap:
             raise too_few_rows(self.n_rows, needs)
-        return self.n_rows * self._row_size(needs) <= ONE_BLOCK
+        return self.n_rows * self._row_size(needs) <= ONE_BLOCK * (
+            5 if needs.in_place and self.native else 1
+        )
 
     def _fold(self, fn: Callable[[Span], T], merge: Callable[[T, T], T], needs: Needs) -> T:
         width = self.width * needs.growth

@@ -1,6 +1,7 @@
 """Threads that each take their own rows, with BLAS held to one thread meanwhile."""
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -37,7 +38,8 @@ if hasattr(os, "register_at_fork"):
 
 
 @cache
-def _blas() -> Any:
+def _blas(with_scipy: bool) -> Any:
+    """Finding the libraries takes milliseconds, so it is done again only when SciPy brings one."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas")
@@ -60,9 +62,10 @@ def own_threads() -> Iterator[int]:
         yield _state.workers
         return
     with _limit_lock:
-        libraries = _blas().lib_controllers
+        blas = _blas("scipy.linalg" in sys.modules)
+        libraries = blas.lib_controllers
         allowed = min((library.num_threads for library in libraries), default=os.cpu_count() or 1)
-        with _blas().limit(limits=1), using_threads(allowed):
+        with blas.limit(limits=1), using_threads(allowed):
             yield allowed
 
 
