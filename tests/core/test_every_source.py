@@ -153,3 +153,11 @@ def test_a_wide_frame_that_is_read_by_columns(kind, options, solver, as_if_large
     for step in prinax.fit, model.transform:
         with pytest.raises(prinax.PrinaxError, match=r"missing value.*row 11, column 'v140'"):
             step(WIDE_FRAMES[kind](rows))
+
+
+@pytest.mark.parametrize("analyse", [prinax.explain, prinax.outliers, prinax.monitor])
+def test_an_iterator_with_a_column_of_weights_is_read_only_once(analyse):
+    table = frame(signal(60, 4))
+    table.insert(1, "w", np.arange(60) % 3 + 1)
+    model = analyse(iter([table[:25], table[25:]]), 2, weights="w").model
+    assert_exact(model, np.repeat(table.drop(columns="w").to_numpy(), table["w"], axis=0))

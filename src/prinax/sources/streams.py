@@ -135,7 +135,38 @@ class Spooled(Stream):
         return self._inner.locate(row)
 
     def select(self, names: Sequence[str]) -> Stream:
+        if set(names) <= set(self.names or ()):
+            return _Picked(self, names)  # The stream itself may not be there to read again.
         return Spooled(self._inner.select(names))
+
+
+class _Picked(Stream):
+    """Some of the variables of a spooled stream."""
+
+    def __init__(self, spool: Spooled, names: Sequence[str]) -> None:
+        self._spool, self.names, self.width = spool, tuple(names), len(names)
+        places = {name: place for place, name in enumerate(spool.names or ())}
+        self._places = [places[name] for name in names]
+        self.n_rows, self.notices, self.read_cost = spool.n_rows, spool.notices, spool.read_cost
+        self.dtype, self.narrow, self.density = spool.dtype, spool.narrow, spool.density
+
+    def chunks(self) -> Iterator[Chunk]:
+        for rows, done in self._spool.chunks():
+            yield Chunk(in_memory(whole(rows).values[:, self._places]), done)
+
+    @property
+    def estimated_rows(self) -> int | None:
+        return self._spool.estimated_rows
+
+    @property
+    def newest_first(self) -> bool:
+        return self._spool.newest_first
+
+    def locate(self, row: int) -> str:
+        return self._spool.locate(row)
+
+    def select(self, names: Sequence[str]) -> Stream:
+        return self._spool.select(names)
 
 
 class BatchSource(Stream):
