@@ -20,7 +20,7 @@ from prinax.sources.files import FileSource
 from prinax.sources.streams import Chunk, in_memory
 from prinax.tables import Batch, Table, open_table, open_writer
 from prinax.tables.names import match, no_such_column
-from prinax.tables.part import announce
+from prinax.tables.part import announce, row_spans
 
 T = TypeVar("T")
 MOST_NAMED = 8
@@ -169,9 +169,15 @@ class LabelledRows(NamedSource):
 
     held = None
 
-    def __init__(self, table: Table, history: int = 0, fill_empty: bool = False) -> None:
-        """`history` rows have no result. `fill_empty` lets empty rows through a strict step."""
+    def __init__(
+        self, table: Table, history: int = 0, fill_empty: bool = False, result_width: int = 0
+    ) -> None:
+        """`history` rows have no result. `fill_empty` lets empty rows through a strict step.
+
+        Where each row's result is wide, chunks are cut shorter to suit.
+        """
         super().__init__(table)
+        self._result_width = result_width
         self._skip = 0 if history == 0 or table.newest_first else history
         self._fill_empty, self.empty_rows = fill_empty, _RowNames(table)
         self._labels, self._empty = pl.DataFrame(), np.zeros(0, bool)
@@ -190,7 +196,11 @@ class LabelledRows(NamedSource):
             values, empty = batch.values, self.note(batch)
             if self._fill_empty and empty.any():
                 values = np.where(empty[:, None], 0, values)
-            yield Chunk(in_memory(values), batch.done)
+            if self._result_width:
+                for start, stop in row_spans(len(empty), self._result_width):
+                    yield Chunk(in_memory(values[start:stop]), batch.done)
+            else:
+                yield Chunk(in_memory(values), batch.done)
 
     def take(self, count: int) -> tuple[pl.DataFrame, Array]:
         """The labels of the next `count` results, and which of their rows were empty."""

@@ -77,6 +77,6 @@ def reconstruct(
         if model.recipe.normalize or model.recipe.diff:
             kept = "changes from row to row" if model.recipe.diff else "normalised rows"
             announce([f"The scores do not hold the original levels, so these are the {kept}."])
-        rows = LabelledRows(table, fill_empty=True)
+        rows = LabelledRows(table, fill_empty=True, result_width=model.n_features)
         pieces = rows.stream(model.reconstructor(rows), model.reconstruction_needs)
         write_rows(paths[to], model.feature_names, rows, pieces, progress)
