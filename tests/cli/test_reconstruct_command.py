@@ -9,7 +9,7 @@ from prinax.tables import part
 
 def test_a_few_scores_become_many_columns_in_bounded_memory(run, monkeypatch):
     random = np.random.default_rng(0)
-    model, scores = prinax.fit(random.standard_normal((9, 400)), 2), random.random((5000, 2))
+    model, scores = prinax.fit(random.standard_normal((9, 400)), 2), random.random((10_000, 2))
     model.save("model")
     names = [f"row {number}" for number in range(len(scores))]
     pl.DataFrame({"name": names, "PC1": scores[:, 0], "PC2": scores[:, 1]}).write_csv("scores.csv")

@@ -4,6 +4,7 @@ import _thread
 import multiprocessing
 import os
 import shutil
+import signal as signal_module
 import subprocess
 import sys
 import threading
@@ -66,7 +67,10 @@ def test_a_fork_in_the_middle_of_a_pass(monkeypatch):
     np.testing.assert_allclose([values, running.result()], [EXPECTED] * 2)
 
 
-def test_ctrl_c_stops_a_fit_within_a_pass(monkeypatch):
+def test_ctrl_c_stops_a_fit_within_a_pass(monkeypatch, request):
+    # A shell starts background jobs deaf to Ctrl-C.
+    before = signal_module.signal(signal_module.SIGINT, signal_module.default_int_handler)
+    request.addfinalizer(lambda: signal_module.signal(signal_module.SIGINT, before))
     calls, fused = [], Block.fused
 
     def interrupted(block, *arguments):

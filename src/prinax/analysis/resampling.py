@@ -131,7 +131,7 @@ def _start(model: Model, random: np.random.Generator) -> Array:
 
 def _precision(model: Model) -> DType:
     """float32 rounds far under the sampling error, unless a kept component is tiny."""
-    return FLOAT32 if model.eigenvalues[-1] > 1e-3 * model.eigenvalues[0] else FLOAT64
+    return FLOAT32 if model.eigenvalues[-1] > 1e-2 * model.eigenvalues[0] else FLOAT64
 
 
 def _standardised(rows: Rows, model: Model, dtype: DType) -> Array:

@@ -34,7 +34,8 @@ def to_host(array: Any) -> Array:
     if compat.is_cupy_array(array):
         return np.asarray(array.get())
     xp = compat.array_namespace(array)
-    return np.from_dlpack(xp.asarray(array, device=xp.__array_namespace_info__().default_device()))
+    host = xp.asarray(array, device=xp.__array_namespace_info__().default_device())
+    return np.from_dlpack(host).copy()  # Older NumPy gives a read-only view.
 
 
 class DeviceBlock(Block):

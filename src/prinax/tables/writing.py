@@ -139,7 +139,7 @@ def _text(file: IO[bytes], extension: str) -> Iterator[Sink]:
         # Through a buffer, so that a closed pipe or a full disk raises Python's own error.
         buffer = io.BytesIO()
         frame.write_csv(buffer, include_header=not started, separator=separator)
-        rest = buffer.getbuffer()
+        rest = memoryview(buffer.getvalue())
         while rest:  # Unbuffered standard output may take only a part.
             rest = rest[out.write(rest) :]
         started = True
@@ -158,7 +158,7 @@ def _parquet(file: IO[bytes], extension: str) -> Iterator[Sink]:
             pieces.append(Path(folder, f"{len(pieces)}.arrow"))
             buffer = io.BytesIO()
             frame.write_ipc(buffer)
-            pieces[-1].write_bytes(buffer.getbuffer())
+            pieces[-1].write_bytes(buffer.getvalue())
 
         yield sink
         from polars.io.plugins import register_io_source
@@ -222,7 +222,7 @@ def _workbook(file: IO[bytes], extension: str) -> Iterator[Sink]:
             raise error.args[0] from None
         finally:
             sheet._opt_close()
-        file.write(buffer.getbuffer())
+        file.write(buffer.getvalue())
 
 
 @contextmanager
