@@ -4,8 +4,7 @@ import numpy as np
 
 from prinax.arrays import EPSILON, FLOAT64, Array
 
-# From the typical rounding error of an eigenvalue to a bound on it. Measured errors on offset,
-# quantised and heavy-tailed data stay under a quarter of the bound.
+# From the typical rounding error of an eigenvalue to a bound on it.
 MARGIN = 16
 # Under this share of the first eigenvalue, an eigenvalue is rounding.
 ZERO = 1e-27
