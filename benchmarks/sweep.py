@@ -67,7 +67,7 @@ def compare(name, data, count):
 
 
 def sweep():
-    first = int(os.environ.get("SWEEP_SEED", 1000))
+    first = int(os.environ.get("SWEEP_SEED", 2000))
     for seed in range(first, first + 40):
         yield compare(*draw(seed))
 

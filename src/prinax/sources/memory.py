@@ -59,9 +59,8 @@ class MemorySource(Source):
     def _is_one_block(self, needs: Needs) -> bool:
         if self.n_rows <= needs.overlap:
             raise too_few_rows(self.n_rows, needs)
-        return self.n_rows * self._row_size(needs) <= ONE_BLOCK * (
-            5 if needs.in_place and self.native else 1
-        )
+        light = self.native and (needs.in_place or (needs.square and self.width <= 64))
+        return self.n_rows * self._row_size(needs) <= ONE_BLOCK * (5 if light else 1)
 
     def _fold(self, fn: Callable[[Span], T], merge: Callable[[T, T], T], needs: Needs) -> T:
         width = self.width * needs.growth
