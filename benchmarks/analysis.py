@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 
 import prinax
 from benchmarks.data import dense
-from benchmarks.harness import Row, peak_megabytes, race
+from benchmarks.harness import Row, race, versus
 from prinax.fitting import parallel
 
 LOOP = "a loop over scikit-learn"
@@ -22,16 +22,6 @@ LOOP = "a loop over scikit-learn"
 
 def frame(n, d):
     return pd.DataFrame(dense(n, d)).add_prefix("v")
-
-
-def versus(job, ours, peer_name, peer, target=None, times=1, note=""):
-    """`peer` does one part in `times` of the job, where the whole would take minutes."""
-    best, _ = race({"prinax": ours, "peer": peer}, rounds=3, budget=2)
-    note = note or f"the peer's time is {times:g} × that of a part" * (times > 1)
-    megabytes = peak_megabytes(ours) if best["prinax"] < 2 else None
-    return Row(
-        job, best["prinax"], peer_name, best["peer"] * times, target, megabytes=megabytes, note=note
-    )
 
 
 def describe():

@@ -69,6 +69,16 @@ def race(contestants, rounds=5, budget=4.0):
     return best, results
 
 
+def versus(job, ours, peer_name, peer, target=None, times=1):
+    """A row for two functions. `peer` does one part in `times`, where the whole takes minutes."""
+    best, _ = race({"prinax": ours, "peer": peer}, rounds=3, budget=2)
+    note = f"the peer's time is {times:g} × that of a part" * (times > 1)
+    megabytes = peak_megabytes(ours) if best["prinax"] < 2 else None
+    return Row(
+        job, best["prinax"], peer_name, best["peer"] * times, target, megabytes=megabytes, note=note
+    )
+
+
 def peak_megabytes(function):
     """The most that Python and NumPy had allocated at once during a call, its result included."""
     tracemalloc.start()

@@ -11,15 +11,11 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler, normalize
 
 import prinax
 from benchmarks.data import dense
-from benchmarks.harness import Row, peak_megabytes, race
+from benchmarks.harness import race, versus
 
 SHAPES = (300, 12), (400_000, 60)
 KEEP = 5
-
-
-def row(job, ours, peer, name="scikit-learn", target=None):
-    times, _ = race({"prinax": ours, "peer": peer}, rounds=3, budget=2)
-    return Row(job, times["prinax"], name, times["peer"], target, megabytes=peak_megabytes(ours))
+PEER = "scikit-learn"
 
 
 def our_scores(data, **options):
@@ -49,8 +45,10 @@ def tables():
         }
         for kind, table in kinds.items():
             job, peer = f"{kind}, {n:,} × {d:,}", partial(peer_scores, table)
-            yield row(job, partial(our_scores, table), peer)
-            yield row(f"{job}, estimator", partial(prinax.PCA(KEEP).fit_transform, table), peer)
+            yield versus(job, partial(our_scores, table), PEER, peer)
+            yield versus(
+                f"{job}, estimator", partial(prinax.PCA(KEEP).fit_transform, table), PEER, peer
+            )
 
 
 def weighted_by_numpy(data, weights):
@@ -73,13 +71,16 @@ def option_rows(n, d):
     ]
     for table, options, step in cases:
         ((name, value),) = options.items()
-        yield row(
+        yield versus(
             f"{name}={value}, {n:,} × {d:,}",
             partial(our_scores, table, **options),
+            PEER,
             lambda step=step, table=table: peer_scores(step(table)),
         )
     ours = partial(our_scores, data, weights=weights)
-    yield row(f"weights, {n:,} × {d:,}", ours, partial(weighted_by_numpy, data, weights), "NumPy")
+    yield versus(
+        f"weights, {n:,} × {d:,}", ours, "NumPy", partial(weighted_by_numpy, data, weights)
+    )
 
 
 def options():
@@ -93,7 +94,7 @@ def missing_values():
     data = with_gaps(dense(20_000, 100), 0.1)
     ours = partial(prinax.fit, data, KEEP, missing="impute")
     peer = partial(Statsmodels, data, KEEP, standardize=False, missing="fill-em")
-    fastest = row("missing values", ours, partial(peer, method="eig"), "statsmodels, eig", 5)
+    fastest = versus("missing values", ours, "statsmodels, eig", partial(peer, method="eig"), 5)
     fastest.note = f"default: {race({'svd': peer}, rounds=2)[0]['svd']:.3g} s"
     yield fastest
 

@@ -17,7 +17,7 @@ from sklearn.preprocessing import StandardScaler
 
 import prinax
 from benchmarks.data import counts, dense
-from benchmarks.harness import Row, peak_megabytes, race
+from benchmarks.harness import Row, race, versus
 
 PEER = "scikit-learn, NumPy"
 
@@ -45,32 +45,30 @@ def peer_limits(data, fit):
     return fit(data), np.quantile(np.hstack(held_out), 0.99, axis=1)
 
 
-def row(job, ours, peer, name=PEER):
-    times, _ = race({"prinax": ours, "peer": peer}, rounds=3, budget=2)
-    return Row(job, times["prinax"], name, times["peer"], megabytes=peak_megabytes(ours))
-
-
 def screening_rows(job, data, keep, solver="covariance_eigh", zscore=False):
     scale, fit = (
         "zscore" if zscore else None,
         partial(peer_fit, keep=keep, solver=solver, zscore=zscore),
     )
-    yield row(
+    yield versus(
         f"outliers, {job}",
         lambda: prinax.outliers(data, keep, scale=scale),
+        PEER,
         lambda: peer_distances(fit(data), data),
     )
     monitor, steps = prinax.monitor(data, keep, limits="theory", scale=scale), fit(data)
-    yield row(f"check, {job}", lambda: monitor.check(data), lambda: peer_distances(steps, data))
+    yield versus(
+        f"check, {job}", lambda: monitor.check(data), PEER, lambda: peer_distances(steps, data)
+    )
 
 
 def monitor_row(job, data, keep, solver="covariance_eigh"):
     fit = partial(peer_fit, keep=keep, solver=solver, zscore=True)
-    return row(
+    return versus(
         f"monitor, {job}",
         lambda: prinax.monitor(data, keep, scale="zscore"),
-        lambda: peer_limits(data, fit),
         "a loop over scikit-learn",
+        lambda: peer_limits(data, fit),
     )
 
 
@@ -104,8 +102,11 @@ def learning():
 def one_row():
     data = dense(500, 52)
     monitor, steps = prinax.monitor(data, 11, scale="zscore"), peer_fit(data, 11, "auto", True)
-    yield row(
-        "check, one row", lambda: monitor.check(data[:1]), lambda: peer_distances(steps, data[:1])
+    yield versus(
+        "check, one row",
+        lambda: monitor.check(data[:1]),
+        PEER,
+        lambda: peer_distances(steps, data[:1]),
     )
 
 

@@ -321,7 +321,7 @@ def test_limits(read, monkeypatch):
         read("1," * 100 + "1\n")
     monkeypatch.setattr(options, "MAX_LINE_BYTES", 1000)
     with pytest.raises(PrinaxError, match="a line over the limit"):
-        read("a" * 500_000)
+        read("a" * 5000)
 
 
 @pytest.mark.parametrize(

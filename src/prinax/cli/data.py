@@ -196,11 +196,8 @@ class LabelledRows(NamedSource):
             values, empty = batch.values, self.note(batch)
             if self._fill_empty and empty.any():
                 values = np.where(empty[:, None], 0, values)
-            if self._result_width:
-                for start, stop in row_spans(len(empty), self._result_width):
-                    yield Chunk(in_memory(values[start:stop]), batch.done)
-            else:
-                yield Chunk(in_memory(values), batch.done)
+            for start, stop in row_spans(len(empty), self._result_width):
+                yield Chunk(in_memory(values[start:stop]), batch.done)
 
     def take(self, count: int) -> tuple[pl.DataFrame, Array]:
         """The labels of the next `count` results, and which of their rows were empty."""

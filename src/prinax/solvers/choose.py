@@ -42,10 +42,9 @@ def solve(table: Table, goal: Goal, solver: str) -> tuple[Solution, SolverReport
 
 def _directly(side: Side, goal: Goal, likely_count: int) -> Solution:
     source, small = side.table.source, side.size < THREADED_EIGEN[type(side)]
-    if small and source.local and (source.n_rows or 0) * source.width > ONE_BLOCK:
-        with own_threads():
-            return solve_directly(side, goal, likely_count)
-    return solve_directly(side, goal, likely_count)
+    has_threads = source.local and (source.n_rows or 0) * source.width > ONE_BLOCK
+    with own_threads() if small and has_threads else nullcontext():
+        return solve_directly(side, goal, likely_count)
 
 
 class _Planner:
@@ -128,7 +127,7 @@ class _Planner:
         table, costs = self.table, self.costs
         if route.name != "lanczos":
             known = isinstance(self.goal.keep, int) or self.count > GUESSED_COUNT
-            return _directly(self._side(route), self.goal, self.count * known), route
+            return _directly(self._side(route), self.goal, self.count if known else 0), route
 
         def give_up(ritz: Ritz, wanted: int, steps: int) -> bool:
             if fallback is None or (steps == 1 and isinstance(self.goal.keep, float)):

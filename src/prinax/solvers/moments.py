@@ -75,13 +75,13 @@ class Moments:
         """Join the sums and squares of consecutive columns of the same dense rows."""
         first, groups = panels[0], [panel.groups[0] for panel in panels]
         weights, shifts, sums = zip(*groups, strict=True)
-        extremes = first.extremes and np.hstack([panel.extremes or () for panel in panels])
+        ranges = [panel.extremes for panel in panels if panel.extremes]
         return cls(
             first.n_rows,
             first.weight_squares,
             Group(weights[0], np.concat(shifts), np.concat(sums)),
             np.concat([panel.products for panel in panels]),
-            None if extremes is None else (extremes[0], extremes[1]),
+            tuple(np.hstack(ranges)) if ranges else None,
         )
 
     def centred(self) -> tuple[float, Array, Array, Array]:

@@ -238,9 +238,6 @@ class PolarsSource(FrameSource):
         dtypes = list(map(type, self.frame.dtypes))  # Classes are far quicker to compare.
         known = {dtype: precision(dtype) for dtype in set(dtypes)}
         self._mixed = any(kind and dtype != polars.Float64 for dtype, kind in known.items())
-        self._boxed = bool(
-            {polars.Decimal, polars.Boolean, polars.Null, polars.Int128} & set(known)
-        )
         return [known[dtype] for dtype in dtypes]
 
     @cached_property
@@ -250,20 +247,19 @@ class PolarsSource(FrameSource):
     @cached_property
     def _series(self) -> Any:
         """Indexing the frame by column would list all of its names each time."""
-        columns = self._variables.get_columns()
-        return [column.cast(float) for column in columns] if self._boxed else columns
+        return self._variables.get_columns()
 
     def values(self, rows: slice, columns: slice) -> Array:
         import polars
 
+        def floats(part: Any) -> Any:
+            return part.cast(polars.Float64) if self._mixed and not self.narrow else part
+
         if columns != slice(None):
             return np.array(
-                [series.to_numpy()[rows] for series in self._series[columns]], self.dtype
+                [floats(each).to_numpy()[rows] for each in self._series[columns]], self.dtype
             ).T
-        part = self._variables[rows]
-        if self._mixed and not self.narrow:
-            part = part.cast(polars.Float64)
-        values: Array = part.to_numpy()
+        values: Array = floats(self._variables[rows]).to_numpy()
         return values
 
     def _column_at(self, position: int) -> Array:

@@ -46,7 +46,7 @@ class MemorySource(Source):
         if needs.square:
             return max(rows, min(4 * self.width * needs.growth, 8192))
         if needs.in_place and self.native:
-            return max(rows, 1024, min(10 * SHORTEST_BLOCK // self.width, 8192))
+            return max(rows, 1024, min(LONGEST_BLOCK // self.width, 8192))
         return max(rows, 8)
 
     def _spans(self, needs: Needs, workers: int) -> list[Span]:

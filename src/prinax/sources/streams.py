@@ -97,14 +97,34 @@ class Stream(Source):
             yield piece
 
 
-class Spooled(Stream):
-    """Reads a stream once, and from then on its numbers from a temporary file."""
+class _Relay(Stream):
+    """A stream that hands on the rows of another."""
 
     def __init__(self, inner: Stream) -> None:
         self._inner = inner
         self.width, self.n_rows, self.names = inner.width, inner.n_rows, inner.names
         self.dtype, self.narrow, self.density = inner.dtype, inner.narrow, inner.density
-        self.notices, self.read_cost = inner.notices, 2e-9
+        self.notices = inner.notices
+
+    @property
+    def estimated_rows(self) -> int | None:
+        return self.n_rows or self._inner.estimated_rows
+
+    @property
+    def newest_first(self) -> bool:
+        return self._inner.newest_first
+
+    def locate(self, row: int) -> str:
+        return self._inner.locate(row)
+
+
+class Spooled(_Relay):
+    """Reads a stream once, and from then on its numbers from a temporary file."""
+
+    read_cost = 2e-9
+
+    def __init__(self, inner: Stream) -> None:
+        super().__init__(inner)
         self._unread = inner.chunks()
         self._ends: list[int] = []
         self._file = tempfile.SpooledTemporaryFile(SPOOL_IN_MEMORY)  # noqa: SIM115
@@ -123,50 +143,27 @@ class Spooled(Stream):
                 self._ends.append(self._file.tell())
                 yield Chunk(in_memory(values), chunk.done)
 
-    @property
-    def estimated_rows(self) -> int | None:
-        return self.n_rows or self._inner.estimated_rows
-
-    @property
-    def newest_first(self) -> bool:
-        return self._inner.newest_first
-
-    def locate(self, row: int) -> str:
-        return self._inner.locate(row)
-
     def select(self, names: Sequence[str]) -> Stream:
         if set(names) <= set(self.names or ()):
             return _Picked(self, names)  # The stream itself may not be there to read again.
         return Spooled(self._inner.select(names))
 
 
-class _Picked(Stream):
+class _Picked(_Relay):
     """Some of the variables of a spooled stream."""
 
     def __init__(self, spool: Spooled, names: Sequence[str]) -> None:
-        self._spool, self.names, self.width = spool, tuple(names), len(names)
+        super().__init__(spool)
+        self.names, self.width, self.read_cost = tuple(names), len(names), spool.read_cost
         places = {name: place for place, name in enumerate(spool.names or ())}
         self._places = [places[name] for name in names]
-        self.n_rows, self.notices, self.read_cost = spool.n_rows, spool.notices, spool.read_cost
-        self.dtype, self.narrow, self.density = spool.dtype, spool.narrow, spool.density
 
     def chunks(self) -> Iterator[Chunk]:
-        for rows, done in self._spool.chunks():
+        for rows, done in self._inner.chunks():
             yield Chunk(in_memory(whole(rows).values[:, self._places]), done)
 
-    @property
-    def estimated_rows(self) -> int | None:
-        return self._spool.estimated_rows
-
-    @property
-    def newest_first(self) -> bool:
-        return self._spool.newest_first
-
-    def locate(self, row: int) -> str:
-        return self._spool.locate(row)
-
     def select(self, names: Sequence[str]) -> Stream:
-        return self._spool.select(names)
+        return self._inner.select(names)
 
 
 class BatchSource(Stream):

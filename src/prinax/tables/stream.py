@@ -94,7 +94,7 @@ class Text:
             stream: IO[Any] = content if self.as_bytes else io.TextIOWrapper(content, codec)
 
             read = partial(self._whole_lines, stream, stream is raw)
-            ahead = read(size).removeprefix(b"\xef\xbb\xbf")
+            ahead = (read(1) + read(size)).removeprefix(b"\xef\xbb\xbf")
             while True:
                 data = ahead
                 while _ends_in_quotes(data, separator) and (more := read(len(data) // 8)):
