@@ -6,6 +6,8 @@ from support import EXAMPLES, assert_exact, from_r, signal, signed_like
 
 import prinax
 from prinax.fitting import imputation
+from prinax.sources.block import Block
+from prinax.sources.gaps import Filler
 
 AIR = pd.read_csv(EXAMPLES / "airquality.csv").iloc[:, :4]
 
@@ -101,3 +103,17 @@ def test_the_signalling_nan_that_r_uses_for_na_is_a_gap(missing):
     np.testing.assert_array_equal(
         prinax.impute(from_r, 2, missing=missing), prinax.impute(quiet, 2, missing=missing)
     )
+
+
+@pytest.mark.parametrize(("count", "length"), [(3, 0.99), (3, 1.0), (8, 0.99)])
+def test_filled_gaps_equal_their_rows_reconstruction(count, length):
+    random = np.random.default_rng(0)
+    factors = length * np.linalg.qr(random.standard_normal((12, count)))[0].T
+    rows = random.standard_normal((50, 12))
+    gaps = random.random(rows.shape) < np.linspace(0, 1, 50)[:, None]  # The last row is empty.
+    with np.errstate(all="ignore"):  # as in a pass
+        filled = Filler(np.zeros(12), np.ones(12), factors).fill(
+            Block(np.where(gaps, np.nan, rows))
+        )
+    expected = np.where(gaps, filled.values @ factors.T @ factors, rows)
+    np.testing.assert_allclose(filled.values, expected, atol=1e-9, equal_nan=False)

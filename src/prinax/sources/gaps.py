@@ -1,8 +1,9 @@
 """Missing values: counting them, dropping their rows, and filling them from a model."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
+
+import numpy as np
 
 from prinax.arrays import FLOAT64, Array, Rows
 from prinax.sources.base import Needs, Source
@@ -59,24 +60,35 @@ class Filler(NamedTuple):
             centred = block.filled(guess)
             centred -= guess
             known = block.load(self.factors / self.scale) @ centred.T
-            scores = _solve(block, self._system(block, block.cast(gaps, FLOAT64)), known)
+            scores = self._solve(block, block.cast(gaps, FLOAT64), known)
             guess = scores.T @ block.load(self.factors * self.scale)
             guess += block.load(self.offset)
         return block.holding(block.filled(guess))
 
-    def _system(self, block: Block, gaps: Rows) -> Callable[[Rows], Rows]:
-        """From t, a column for each row, to F diag(gaps) Fᵀ t."""
-        xp, factors, (count, width) = block.xp, block.load(self.factors), self.factors.shape
-        if count**2 > 2 * width:
-            return lambda scores: factors @ ((scores.T @ factors) * gaps).T
-        # Each row's own small matrix takes no more room than the row, and is far quicker to apply.
-        pairs = block.load((self.factors[:, None] * self.factors).reshape(-1, width))
-        matrices = xp.reshape(pairs @ gaps.T, (count, count, -1))
-        return lambda scores: xp.sum(matrices * scores, axis=1)
+    def _solve(self, block: Block, gaps: Rows, known: Rows) -> Rows:
+        """Solve (I − F diag(gaps) Fᵀ) t = known, which has a column for each row."""
+        count, width = self.factors.shape
+        # Each row's own matrix must be small, and unshrunk components can make it singular.
+        if count**2 <= 2 * width and np.linalg.norm(self.factors, 2) < 1 - 1e-5:
+            return _by_elimination(block, self.factors, gaps, known)
+        return _by_conjugate_gradients(block, block.load(self.factors), gaps, known)
 
 
-def _solve(block: Block, system: Callable[[Rows], Rows], known: Rows) -> Rows:
-    """Solve t − system(t) = known for every column at once, by conjugate gradients."""
+def _by_elimination(block: Block, factors: Array, gaps: Rows, known: Rows) -> Rows:
+    """Gauss-Jordan on all rows at once. Positive definite matrices need no pivoting."""
+    xp, (count, width) = block.xp, factors.shape
+    pairs = block.load((factors[:, None] * factors).reshape(-1, width))
+    matrices = block.load(np.eye(count).reshape(-1, 1)) - pairs @ gaps.T
+    table = xp.concat([xp.reshape(matrices, (count, count, -1)), known[:, None, :]], axis=1)
+    for pivot in range(count):
+        rest = slice(pivot + 1, None)
+        row = table[pivot, rest, :] / table[pivot, pivot, :]
+        table[:, rest, :] -= table[:, pivot, None, :] * row
+        table[pivot, rest, :] = row
+    return table[:, count, :]
+
+
+def _by_conjugate_gradients(block: Block, factors: Rows, gaps: Rows, known: Rows) -> Rows:
     xp = block.xp
     scores, residual, direction = xp.zeros_like(known), known, known
     size = xp.sum(residual * residual, axis=0)
@@ -86,7 +98,7 @@ def _solve(block: Block, system: Callable[[Rows], Rows], known: Rows) -> Rows:
         active = size > enough
         if not xp.any(active):
             break
-        image = direction - system(direction)
+        image = direction - factors @ ((direction.T @ factors) * gaps).T
         step = xp.where(active, size / xp.sum(direction * image, axis=0), 0.0)
         scores, residual = scores + step * direction, residual - step * image
         before, size = size, xp.sum(residual * residual, axis=0)
