@@ -15,7 +15,7 @@ from sklearn.preprocessing import StandardScaler
 import prinax
 from benchmarks.data import dense
 from benchmarks.harness import Row, race, versus
-from prinax.fitting import parallel
+from prinax.fitting import horn
 
 LOOP = "a loop over scikit-learn"
 
@@ -76,7 +76,7 @@ def parallel_analysis():
     """The loop fits 100 tables of noise, the fewest that people use."""
 
     def ours(data, scale):
-        parallel._percentiles.cache_clear()
+        horn._percentiles.cache_clear()
         return prinax.fit(data, "parallel", scale=scale)
 
     def peer(data, count):

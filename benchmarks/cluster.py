@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_limits
 import prinax
 from benchmarks.data import dense, exact_eigenvalues
 from benchmarks.harness import Row, race
-from prinax.sources.cluster_files import local_cluster
+from prinax.storage.dask.files import local_cluster
 
 WORKERS = 2
 

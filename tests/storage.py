@@ -111,7 +111,7 @@ def on_host(result):
     if hasattr(result, "compute"):
         result = result.compute()
     if type(result).__module__.partition(".")[0] in ("torch", "cupy", "array_api_strict"):
-        from prinax.sources.device import to_host
+        from prinax.storage.device import to_host
 
         return to_host(result)
     return np.asarray(result)

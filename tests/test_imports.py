@@ -7,7 +7,7 @@ import pytest
 
 import prinax
 
-LAYERS = "tables", "sources", "solvers", "model", "fitting", "analysis", "views"
+LAYERS = "core", "solvers", "model", "fitting", "analysis", "views"
 
 
 @pytest.mark.parametrize("layer", LAYERS)

@@ -12,7 +12,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     model, extras = read(path)
     if "monitor" not in extras:
         return model
-    from prinax.analysis.monitor import Monitor
+    from prinax.analysis.outliers.monitor import Monitor
 
     try:
         return Monitor.restored(model, extras["monitor"])

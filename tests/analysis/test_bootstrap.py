@@ -8,8 +8,8 @@ from support import signal, signed_like, with_spectrum
 
 import prinax
 from prinax import PrinaxError
-from prinax.analysis.intervals import aligned
-from prinax.analysis.resampling import Sample, by_iterating, by_moments, by_refitting
+from prinax.analysis.bootstrap.intervals import aligned
+from prinax.analysis.bootstrap.resampling import Population, by_iterating, by_moments, by_refitting
 from prinax.fitting import Options
 
 
@@ -78,7 +78,7 @@ def test_each_resample_is_the_fit_of_its_rows(scale, center, block):
     data = signal(1200, 5) + 1e8 * center
     model, sample = (
         prinax.fit(data, 5, scale=scale, center=center),
-        Sample(data, None, False, block),
+        Population(data, None, False, block),
     )
     counts = np.concat([part[0] for _, part in sample.draws(1, np.random.default_rng(3))])
     assert abs(counts.sum() - 1200) < 20 if block > 1 else counts.sum() == 1200
@@ -98,7 +98,7 @@ def test_each_resample_is_the_fit_of_its_rows(scale, center, block):
 @pytest.mark.parametrize("method", [by_moments, by_iterating])
 def test_iterating_errs_far_less_than_resamples_differ(method, options, decay, size):
     data = signal(700, 140, decay=decay) * size  # Without decay, three components are noise.
-    model, sample = prinax.fit(data, 4, **options), Sample(data, None, False, 1)
+    model, sample = prinax.fit(data, 4, **options), Population(data, None, False, 1)
     counts = np.concat([part for _, part in sample.draws(6, np.random.default_rng(3))], axis=1)
     fits = [prinax.fit(data.repeat(each, axis=0), 6, **options) for each in counts]
     values, components = zip(*((fit.eigenvalues, fit.components) for fit in fits), strict=True)

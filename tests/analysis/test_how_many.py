@@ -7,7 +7,7 @@ from support import DATA_SETS, from_r, signal, with_spectrum
 
 import prinax
 from prinax import PrinaxError
-from prinax.fitting.parallel import noise_eigenvalues
+from prinax.fitting.horn import noise_eigenvalues
 from prinax.fitting.rules import Spectrum
 
 RULES = ["kaiser", "broken-stick", "parallel", "gavish-donoho"]

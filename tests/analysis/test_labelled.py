@@ -4,7 +4,7 @@ import pickle
 import numpy as np
 import pytest
 
-from prinax.analysis.labelled import Table, labelled
+from prinax.results.labelled import Table, labelled
 
 VALUES = np.arange(6.0).reshape(3, 2)
 

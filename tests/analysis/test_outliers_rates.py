@@ -7,7 +7,7 @@ import pytest
 import scipy.sparse
 
 import prinax
-from prinax.analysis.limits import from_new_rows
+from prinax.analysis.outliers.limits import from_new_rows
 
 TAILS = {
     "flat": lambda d: np.ones(d),

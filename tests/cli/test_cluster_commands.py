@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose
 from support import signal
 
 from prinax.fitting import fit_source
-from prinax.sources.cluster_files import local_cluster
+from prinax.storage.dask.files import local_cluster
 
 ROWS = pd.DataFrame(signal(300, 5) + 20, columns=list("abcde"))
 ROWS.insert(0, "id", [f"r{row}" for row in range(300)])
@@ -96,7 +96,7 @@ def test_local_starts_workers_and_leaves_none_behind(run):
 
 
 def test_a_scheduler_that_does_not_answer_is_a_clear_error(run):
-    with socket.socket() as closed, patch("prinax.sources.cluster_files.PATIENCE", 1):
+    with socket.socket() as closed, patch("prinax.storage.dask.files.PATIENCE", 1):
         closed.bind(("127.0.0.1", 0))  # Ours, and nothing listens on it.
         where = "tcp://{}:{}".format(*closed.getsockname())
         ran = run("fit", *write(ROWS, "csv"), "--model", "model", "--cluster", where)

@@ -12,8 +12,9 @@ from numpy.testing import assert_allclose
 
 import prinax
 from prinax.cli.options import Fitting
-from prinax.tables import part, stream
-from prinax.tables.delimited import Delimited
+from prinax.storage.files import part
+from prinax.storage.files.text import decoding
+from prinax.storage.files.text.delimited import Delimited
 
 RANDOM = np.random.default_rng(0)
 DATA = RANDOM.normal(size=(200, 2)) @ RANDOM.normal(size=(2, 5)) + RANDOM.normal(20, 0.3, (200, 5))
@@ -23,8 +24,8 @@ FRAME = pd.DataFrame(DATA, pd.Index([f"{i:03}" for i in range(200)], name="code"
 @pytest.fixture(params=["whole", "streamed"], autouse=True)
 def data_file(request, run, monkeypatch):
     if request.param == "streamed":
-        monkeypatch.setattr(stream, "HEAD_BYTES", 1000)
-        monkeypatch.setattr(stream, "TAIL_BYTES", 500)
+        monkeypatch.setattr(decoding, "HEAD_BYTES", 1000)
+        monkeypatch.setattr(decoding, "TAIL_BYTES", 500)
         monkeypatch.setattr(part, "CHUNK_BYTES", 3000)
     FRAME.to_csv("data.csv")
 

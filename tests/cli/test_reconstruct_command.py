@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 import prinax
-from prinax.tables import part
+from prinax.storage.files import part
 
 
 def test_a_few_scores_become_many_columns_in_bounded_memory(run, monkeypatch):

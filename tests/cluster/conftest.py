@@ -5,7 +5,7 @@ import dask
 import pytest
 from distributed import Client
 
-from prinax.sources.cluster_files import local_cluster
+from prinax.storage.dask.files import local_cluster
 
 
 @pytest.fixture(scope="module")

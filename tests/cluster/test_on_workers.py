@@ -13,9 +13,10 @@ from numpy.testing import assert_allclose
 from support import assert_exact, signal
 
 import prinax
+from prinax.core import Block, Needs
 from prinax.solvers.moments import Moments, merge_moments
-from prinax.sources import Block, Needs, as_source
-from prinax.sources.cluster_tasks import Job, Outcome, merge_outcomes
+from prinax.storage.dask.tasks import Job, Outcome, merge_outcomes
+from prinax.storage.opening import as_source
 
 
 @pytest.fixture

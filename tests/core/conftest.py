@@ -1,7 +1,8 @@
 import pytest
 
+from prinax.core import block, memory
 from prinax.solvers import eigen, sides
-from prinax.sources import block, frames, memory, sparse
+from prinax.storage import frames, sparse
 
 
 @pytest.fixture

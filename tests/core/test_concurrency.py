@@ -18,7 +18,7 @@ from support import signal, svd
 from threadpoolctl import threadpool_info
 
 import prinax
-from prinax.sources import Block
+from prinax.core import Block
 
 ROWS = signal(20_000, 30)
 EXPECTED = svd(ROWS)[0][:3]
@@ -114,14 +114,14 @@ def test_kernels_work_on_a_generic_processor_with_nowhere_to_cache(tmp_path):
         ignore=shutil.ignore_patterns("__pycache__"),
     )
     # A file in a folder's place stops even root from writing there.
-    blocked = package / "sources" / "__pycache__"
+    blocked = package / "core" / "__pycache__"
     blocked.touch()
     program = (
-        "import numpy as np; from prinax.sources import kernels;"
+        "import numpy as np; from prinax.core import kernels;"
         "x = np.arange(143.0).reshape(11, 13);"
         "found = kernels.dense_fused(x, x[:9].T, np.zeros(9), None)[:-1];"
         "print(kernels.__file__, np.allclose(found, x.T @ x @ x[:9].T))"
     )
     homes = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(blocked))
     printed = run(program, PYTHONPATH=str(tmp_path), NUMBA_CPU_NAME="generic", **homes)
-    assert printed.split() == [str(package / "sources" / "kernels.py"), "True"]
+    assert printed.split() == [str(package / "core" / "kernels.py"), "True"]

@@ -11,7 +11,7 @@ from storage import DEVICES, on_host, strict_array
 from support import assert_exact, scaled_table, signal, with_spectrum
 
 import prinax
-from prinax.sources import device
+from prinax.storage import device
 
 
 @pytest.fixture(params=["cpu", "cuda"])

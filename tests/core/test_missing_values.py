@@ -5,9 +5,9 @@ import pytest
 from support import EXAMPLES, assert_exact, from_r, signal, signed_like
 
 import prinax
+from prinax.core.block import Block
 from prinax.fitting import imputation
-from prinax.sources.block import Block
-from prinax.sources.gaps import Filler
+from prinax.steps.gaps import Filler
 
 AIR = pd.read_csv(EXAMPLES / "airquality.csv").iloc[:, :4]
 

@@ -6,15 +6,16 @@ import polars as pl
 import pytest
 
 from prinax.errors import Notice
-from prinax.tables import ReadOptions, open_table, part, stream
+from prinax.storage.files import ReadOptions, open_table, part
+from prinax.storage.files.text import decoding
 
 
 @pytest.fixture(params=["whole", "streamed"])
 def chunking(request, monkeypatch):
     """Runs a test twice: as small files are read, and in chunks as large ones are."""
     if request.param == "streamed":
-        monkeypatch.setattr(stream, "HEAD_BYTES", 200)
-        monkeypatch.setattr(stream, "TAIL_BYTES", 150)
+        monkeypatch.setattr(decoding, "HEAD_BYTES", 200)
+        monkeypatch.setattr(decoding, "TAIL_BYTES", 150)
         monkeypatch.setattr(part, "CHUNK_BYTES", 400)
 
 

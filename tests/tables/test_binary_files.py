@@ -16,7 +16,7 @@ import xlwt
 from numpy.testing import assert_allclose, assert_array_equal
 
 from prinax.errors import PrinaxError
-from prinax.tables import ReadOptions, check_outputs, open_table, open_writer, options
+from prinax.storage.files import ReadOptions, check_outputs, open_table, open_writer, options
 
 VALUES = np.random.default_rng(0).normal(size=(30, 3)) * [1, 1e-12, 1e9]
 

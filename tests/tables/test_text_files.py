@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from prinax.errors import PrinaxError
-from prinax.tables import ReadOptions, open_table, options
+from prinax.storage.files import ReadOptions, open_table, options
 
 pytestmark = pytest.mark.usefixtures("chunking")
 

@@ -10,7 +10,7 @@ from storage import STORAGE
 from support import signal
 
 import prinax
-from prinax.views.overview import Overview
+from prinax.views.plots.overview import Overview
 
 ROWS = signal(120, 6) + 20
 ROWS[50, 2] += 12

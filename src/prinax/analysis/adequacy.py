@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from prinax.analysis.labelled import Labelled, Result, Table, labelled
-from prinax.arrays import Array
+from prinax.core.arrays import Array
 from prinax.errors import PrinaxError, listing
 from prinax.fitting import fit
 from prinax.model import Model
-from prinax.sources import as_source
+from prinax.results.labelled import Labelled, Result, Table, labelled
+from prinax.storage.opening import as_source
 
 # Kaiser's (1974) words, each from its tenth up.
 GRADES = ("unacceptable", "miserable", "mediocre", "middling", "meritorious", "marvellous")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from prinax.arrays import Array
+from prinax.core.arrays import Array
 
 NO_GROUP = "(missing)"
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from prinax.analysis.describe import column_variances, fitted
-from prinax.analysis.labelled import Labelled, Result, Table, labelled
-from prinax.arrays import Array
+from prinax.analysis.describe.measures import column_variances, fitted
+from prinax.core.arrays import Array
 from prinax.errors import ConvergenceError, PrinaxError, listing
 from prinax.model import Model
+from prinax.results.labelled import Labelled, Result, Table, labelled
 from prinax.solvers.signs import rule_signs
 
 METHODS = ("varimax", "promax")

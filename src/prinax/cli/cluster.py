@@ -11,11 +11,11 @@ from prinax.cli.options import Fitting
 from prinax.errors import PrinaxError
 
 if TYPE_CHECKING:
-    from prinax.arrays import Array, Rows
+    from prinax.core import Source
+    from prinax.core.arrays import Array, Rows
     from prinax.model import Model
-    from prinax.sources import Source
-    from prinax.sources.files import FileSource
-    from prinax.tables import Batch, Table
+    from prinax.storage.files import Batch, FileTable
+    from prinax.storage.files.source import FileSource
 
 T = TypeVar("T")
 
@@ -35,7 +35,7 @@ def on_cluster(address: str | None) -> AbstractContextManager[Any]:
         return nullcontext()
     if not (find_spec("dask") and find_spec("distributed")):
         raise PrinaxError('--cluster needs Dask. In prinax\'s folder, run: pip install ".[dask]"')
-    from prinax.sources.cluster_files import connected
+    from prinax.storage.dask.files import connected
 
     return connected(address)
 
@@ -56,22 +56,22 @@ def _outline(batch: "Batch") -> "tuple[Array, Batch]":
     import numpy as np
 
     from prinax.cli.data import empty_rows, gaps_by_column
-    from prinax.tables import Batch
+    from prinax.storage.files import Batch
 
     marks = np.where(empty_rows(batch.values), np.float16("nan"), np.float16(0))
     return gaps_by_column(batch.values), Batch(marks[:, None], batch.labels, batch.done)
 
 
 def analyse_on_cluster(
-    table: "Table", fitting: Fitting, work: "Callable[[Source], T]"
+    table: "FileTable", fitting: Fitting, work: "Callable[[Source], T]"
 ) -> "tuple[T, FileSource]":
     """`prinax.cli.data.analyse`, with the workers reading."""
     import numpy as np
 
     from prinax.cli.data import NamedSource, with_weights, without_empty
-    from prinax.sources.cluster_files import ClusterFiles
+    from prinax.storage.dask.files import ClusterFiles
 
-    def outlines(table: "Table") -> "Iterator[tuple[Array, Batch]]":
+    def outlines(table: "FileTable") -> "Iterator[tuple[Array, Batch]]":
         files = ClusterFiles(table, _outline, labels=True)
         for _ in files.stream(lambda block: np.empty((block.n_rows, 0))):
             yield from files.take_notes()
@@ -88,12 +88,16 @@ def analyse_on_cluster(
 
 
 def write_scores_on_cluster(
-    path: str, model: "Model", table: "Table", device: str | None = None, show: bool | None = None
+    path: str,
+    model: "Model",
+    table: "FileTable",
+    device: str | None = None,
+    show: bool | None = None,
 ) -> None:
     """`prinax.cli.data.write_scores`, with the workers reading."""
     from prinax.cli.data import LabelledRows, write_rows
-    from prinax.sources.cluster_files import ClusterFiles
-    from prinax.tables.part import announce
+    from prinax.storage.dask.files import ClusterFiles
+    from prinax.storage.files.part import announce
 
     table = table.select(model.feature_names[: model.n_columns])
     files, rows = (

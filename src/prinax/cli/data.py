@@ -11,16 +11,16 @@ import numpy as np
 import polars as pl
 
 from prinax import progress
-from prinax.arrays import Array, Rows
 from prinax.cli.options import Fitting, Reading
+from prinax.core import Source
+from prinax.core.arrays import Array, Rows
 from prinax.errors import PrinaxError, listing
 from prinax.model import Model
-from prinax.sources import Source
-from prinax.sources.files import FileSource
-from prinax.sources.streams import Chunk, in_memory
-from prinax.tables import Batch, Table, open_table, open_writer
-from prinax.tables.names import match, no_such_column
-from prinax.tables.part import announce, row_spans
+from prinax.schema.names import match, no_such_column
+from prinax.storage.files import Batch, FileTable, open_table, open_writer
+from prinax.storage.files.part import announce, row_spans
+from prinax.storage.files.source import FileSource
+from prinax.storage.stream import Chunk, in_memory
 
 T = TypeVar("T")
 MOST_NAMED = 8
@@ -29,18 +29,20 @@ MOST_NAMED = 8
 class NamedSource(FileSource):
     """Messages and outputs of the command always name a column, if only as x3."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: FileTable) -> None:
         super().__init__(table)
         self.names = table.variables
 
 
-def open_data(files: Sequence[str], reading: Reading, wanted: Sequence[str] | None = None) -> Table:
+def open_data(
+    files: Sequence[str], reading: Reading, wanted: Sequence[str] | None = None
+) -> FileTable:
     table = open_table(files, reading.options(), wanted=wanted)
     announce(table.notices)
     return table
 
 
-def open_for(model: Model, files: Sequence[str], reading: Reading) -> Table:
+def open_for(model: Model, files: Sequence[str], reading: Reading) -> FileTable:
     """The files, with a model's columns as their variables."""
     return open_data(files, reading, model.feature_names[: model.n_columns])
 
@@ -71,7 +73,7 @@ def empty_rows(values: Any) -> Array:
 
 
 def analyse(
-    table: Table, fitting: Fitting, work: Callable[[FileSource], T]
+    table: FileTable, fitting: Fitting, work: Callable[[FileSource], T]
 ) -> tuple[T, FileSource]:
     """Run `work` on the table, without the columns that are mostly empty.
 
@@ -92,7 +94,7 @@ def analyse(
     return work(source), source
 
 
-def with_weights(table: Table, fitting: Fitting) -> Table:
+def with_weights(table: FileTable, fitting: Fitting) -> FileTable:
     """Spell the weights' column as the file does, and make sure that it is read."""
     name, first = fitting.weights or "", table.files[0]
     if name not in (found := match([name], first.names)):
@@ -108,8 +110,8 @@ def gaps_by_column(values: Any) -> Array:
 
 
 def without_empty(
-    table: Table, fitting: Fitting, counted: Iterable[tuple[Array, Batch]] | None = None
-) -> Table:
+    table: FileTable, fitting: Fitting, counted: Iterable[tuple[Array, Batch]] | None = None
+) -> FileTable:
     """`counted` gives each batch with its `gaps_by_column`, where a cluster does the reading."""
     counted = counted or ((gaps_by_column(b.values), b) for b in table.batches(labels=True))
     gaps, rows, empty = np.zeros(len(table.variables), int), 0, _RowNames(table)
@@ -143,7 +145,7 @@ def without_empty(
 class _RowNames:
     """The first few empty rows, by their labels or else by their places."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: FileTable) -> None:
         self.table, self.count, self.seen = table, 0, 0
         self.names: list[str] = []
 
@@ -170,7 +172,7 @@ class LabelledRows(NamedSource):
     held = None
 
     def __init__(
-        self, table: Table, history: int = 0, fill_empty: bool = False, result_width: int = 0
+        self, table: FileTable, history: int = 0, fill_empty: bool = False, result_width: int = 0
     ) -> None:
         """`history` rows have no result. `fill_empty` lets empty rows through a strict step.
 
@@ -219,7 +221,7 @@ def write_rows(
 
 
 def write_scores(
-    path: str, model: Model, table: Table, device: str | None = None, show: bool | None = None
+    path: str, model: Model, table: FileTable, device: str | None = None, show: bool | None = None
 ) -> None:
     table = table.select(model.feature_names[: model.n_columns])
     rows = LabelledRows(table, model.recipe.history)

@@ -9,10 +9,10 @@ from prinax.cli.printing import show, show_json
 from prinax.errors import PrinaxError
 
 if TYPE_CHECKING:
-    from prinax.analysis.labelled import Result
+    from prinax.core import Source
     from prinax.model import Model
-    from prinax.sources import Source
-    from prinax.tables import Table
+    from prinax.results.labelled import Result
+    from prinax.storage.files import FileTable
 
 Results = dict[str, Any]
 
@@ -37,7 +37,7 @@ class Meaning:
     ] = None
     seed: Annotated[int, option("Of the resamples.", metavar="N", min=0)] = 0
 
-    def set_aside(self, table: "Table") -> "Table":
+    def set_aside(self, table: "FileTable") -> "FileTable":
         """Before the fit: check the options, and take the supplementary columns out."""
         if self.bootstrap:
             self._plan()
@@ -45,7 +45,7 @@ class Meaning:
             raise PrinaxError("--resamples, --level, --block-length and --seed need --bootstrap.")
         if not self.supplementary:
             return table
-        from prinax.tables.names import pick
+        from prinax.schema.names import pick
 
         first = table.files[0]
         names = list(dict.fromkeys([*first.names, *table.labels]))
@@ -76,7 +76,7 @@ class Meaning:
         return found
 
     def _plan(self) -> Any:
-        from prinax.analysis.bootstrap import Plan
+        from prinax.analysis.bootstrap.plan import Plan
 
         return Plan(self.resamples, self.level, self.block_length, self.seed)
 
@@ -114,13 +114,13 @@ def as_fields(results: Results) -> dict[str, Any]:
 
 
 def write_result(path: str, result: "Result") -> None:
-    from prinax.tables import write_table
+    from prinax.storage.files import write_table
 
     write_table(path, result.to_frame("polars"))
 
 
 def _write_rows(
-    path: str, result: "Result", model: "Model", table: "Table", show: bool | None
+    path: str, result: "Result", model: "Model", table: "FileTable", show: bool | None
 ) -> None:
     """With all their labels, as scores are written."""
     import numpy as np

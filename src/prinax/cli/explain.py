@@ -7,7 +7,7 @@ from prinax.cli.printing import show
 def explain(files: Files, reading: Choosing, fitting: Fitting) -> None:
     """Show the calculation step by step, on your own numbers."""
     from prinax.cli.data import analyse, open_data
-    from prinax.views.explain import explain_source
+    from prinax.views.explain.work import explain_source
 
     table = open_data(files, reading)
     steps, _ = analyse(

@@ -15,7 +15,7 @@ from prinax.errors import PrinaxError
 
 if TYPE_CHECKING:
     from prinax.model import Model
-    from prinax.tables import Table
+    from prinax.storage.files import FileTable
 
 
 def fit(
@@ -79,13 +79,13 @@ def _signed(model: "Model", reference: "Model | None", flips: list[int]) -> "Mod
 def _write_loadings(path: str, model: "Model") -> None:
     import polars as pl
 
-    from prinax.tables import open_writer
+    from prinax.storage.files import open_writer
 
     with open_writer(path, model.component_names) as write:
         write(model.loadings, pl.DataFrame({"variable": model.feature_names}))
 
 
-def _fields(model: "Model", table: "Table") -> dict[str, Any]:
+def _fields(model: "Model", table: "FileTable") -> dict[str, Any]:
     from prinax.model.summary import remarks
 
     names = (

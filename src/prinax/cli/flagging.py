@@ -7,23 +7,23 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from prinax.analysis import labelled
-from prinax.analysis.distances import BLAMED, Gauge, Verdicts
-from prinax.analysis.limits import Limits
-from prinax.analysis.screening import (
+from prinax.analysis.outliers.distances import BLAMED, Gauge, Verdicts
+from prinax.analysis.outliers.limits import Limits
+from prinax.analysis.outliers.screening import (
     count_in_words,
     expected_flags,
     limits_in_words,
     verdict_columns,
     worst_first,
 )
-from prinax.arrays import Array
 from prinax.cli.data import LabelledRows
+from prinax.core.arrays import Array
 from prinax.model import Model
 from prinax.progress import ProgressBar
-from prinax.tables import Table
-from prinax.tables.part import announce
-from prinax.tables.writing import open_frames
+from prinax.results import labelled
+from prinax.storage.files import FileTable
+from prinax.storage.files.part import announce
+from prinax.storage.files.writing import open_frames
 
 
 class Tally:
@@ -104,7 +104,7 @@ def limit_fields(model: Model, limits: Limits) -> dict[str, Any]:
 
 
 def flag_rows(
-    tally: Tally, table: Table, path: str | None, device: str | None, show: bool | None
+    tally: Tally, table: FileTable, path: str | None, device: str | None, show: bool | None
 ) -> None:
     """One pass, which fills the tally and writes a line for each row where there is a `path`."""
     model, limits, history = tally.model, tally.limits, tally.model.recipe.history

@@ -9,7 +9,7 @@ from prinax.errors import PrinaxError
 
 if TYPE_CHECKING:
     from prinax.fitting import Options
-    from prinax.tables import ReadOptions
+    from prinax.storage.files import ReadOptions
 
 SHARE, FEWEST = 0.9, 3  # of the variance and of components, unless -k says otherwise
 
@@ -77,7 +77,7 @@ class Reading:
     ] = None
 
     def options(self) -> "ReadOptions":
-        from prinax.tables import ReadOptions
+        from prinax.storage.files import ReadOptions
 
         return ReadOptions(**vars(self))
 

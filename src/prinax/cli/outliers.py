@@ -11,11 +11,11 @@ from prinax.cli.printing import show, show_json
 from prinax.errors import PrinaxError
 
 if TYPE_CHECKING:
-    from prinax.analysis.limits import Limits
-    from prinax.analysis.monitor import Monitor
+    from prinax.analysis.outliers.limits import Limits
+    from prinax.analysis.outliers.monitor import Monitor
     from prinax.cli.flagging import Tally
+    from prinax.core import Source
     from prinax.model import Model
-    from prinax.sources import Source
 
 Alpha = Annotated[
     float, Option(metavar="SHARE", help="The share of clean rows that each limit flags by chance.")
@@ -46,8 +46,8 @@ def outliers(
     files: Files, listing: Listing, reading: Choosing, fitting: Fitting, alpha: Alpha = 0.01
 ) -> None:
     """Flag the rows of a table that do not fit the rest, and name the variables to blame."""
-    from prinax.analysis.limits import checked_alpha
-    from prinax.analysis.outliers import textbook_limits
+    from prinax.analysis.outliers.limits import checked_alpha
+    from prinax.analysis.outliers.one_table import textbook_limits
     from prinax.cli.data import analyse, open_data
     from prinax.cli.flagging import Tally, flag_rows
     from prinax.fitting import fit_source
@@ -85,7 +85,7 @@ def monitor(
     json: Json = False,
 ) -> None:
     """Learn from normal rows, and save a monitor for checking new ones."""
-    from prinax.analysis.monitor import monitor as learn
+    from prinax.analysis.outliers.monitor import monitor as learn
     from prinax.cli.data import NamedSource, analyse, open_data
     from prinax.cli.flagging import limit_fields
 
@@ -113,7 +113,7 @@ def check(
     progress: Progress = None,
 ) -> None:
     """Check new rows against a monitor, as they stream by. Its columns are found by name."""
-    from prinax.analysis.monitor import Monitor
+    from prinax.analysis.outliers.monitor import Monitor
     from prinax.cli.data import open_for
     from prinax.cli.flagging import Tally, flag_rows
     from prinax.loading import load

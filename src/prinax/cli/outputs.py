@@ -26,7 +26,7 @@ def staged(
 
     `tables` need the extension of a table format, or may be "-". None stands for no file.
     """
-    from prinax.tables.writing import check_outputs, table_format
+    from prinax.storage.files.writing import check_outputs, table_format
 
     paths = [path for path in (*tables, *others) if path is not None]
     check_outputs(paths, inputs)

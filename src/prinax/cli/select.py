@@ -12,8 +12,8 @@ from prinax.cli.printing import show, show_json
 from prinax.errors import PrinaxError
 
 if TYPE_CHECKING:
-    from prinax.sources.files import FileSource
-    from prinax.tables import Table
+    from prinax.storage.files import FileTable
+    from prinax.storage.files.source import FileSource
 
 
 def select(
@@ -79,9 +79,9 @@ def _count(text: str) -> int | float:
     raise PrinaxError(f"-n takes a count from 1 or a share between 0 and 1, not {text!r}.")
 
 
-def _spelled(name: str, table: "Table") -> str:
+def _spelled(name: str, table: "FileTable") -> str:
     """A column's name as the file has it."""
-    from prinax.tables.names import match, no_such_column
+    from prinax.schema.names import match, no_such_column
 
     names = list(dict.fromkeys([*table.files[0].names, *table.labels]))
     if name not in (found := match([name], names)):
@@ -89,8 +89,8 @@ def _spelled(name: str, table: "Table") -> str:
     return names[found[name]]
 
 
-def _write_columns(path: str, table: "Table") -> None:
-    from prinax.tables import open_writer
+def _write_columns(path: str, table: "FileTable") -> None:
+    from prinax.storage.files import open_writer
 
     with open_writer(path, table.variables) as write:
         for batch in table.batches(labels=True):

@@ -15,9 +15,9 @@ from prinax.cli.outputs import staged
 from prinax.errors import PrinaxError
 
 if TYPE_CHECKING:
+    from prinax.core import Source
     from prinax.model import Model
-    from prinax.sources import Source
-    from prinax.tables import Table
+    from prinax.storage.files import FileTable
 
 
 def _showing(help: str, metavar: str) -> Any:
@@ -35,10 +35,12 @@ class Showing:
         str | None, _showing("Colour the rows by a column, also of --metadata.", "COLUMN")
     ] = None
 
-    def check(self, table: "Table", inputs: Sequence[str | None], outputs: Sequence[str]) -> None:
+    def check(
+        self, table: "FileTable", inputs: Sequence[str | None], outputs: Sequence[str]
+    ) -> None:
         """Refuse, before the fit, what could not be drawn or written after it."""
-        from prinax.tables.names import match, no_such_column
-        from prinax.tables.writing import check_outputs
+        from prinax.schema.names import match, no_such_column
+        from prinax.storage.files.writing import check_outputs
 
         if self.plots is None and self.plot_format != "png":
             raise PrinaxError("--plot-format is for the files of --plots. Add --plots DIR.")
@@ -51,7 +53,7 @@ class Showing:
             self.color = names[found[self.color]]
         if self.plots is None:
             return
-        from prinax.views.overview import FIGURES
+        from prinax.views.plots.overview import FIGURES
 
         if Path(self.plots).is_dir():
             check_outputs([*outputs, *map(self._plot_path, FIGURES)], inputs)
@@ -66,8 +68,8 @@ class Showing:
         """Write the report to its place in `paths`, and then all of the plots or none."""
         if self.report is None and self.plots is None:
             return
-        from prinax.views.overview import Overview
-        from prinax.views.report import write_report
+        from prinax.views.plots.overview import Overview
+        from prinax.views.report.writing import write_report
 
         overview = Overview(model, source, self.color)
         if self.report is not None:

@@ -62,8 +62,8 @@ def reconstruct(
 ) -> None:
     """Turn scores back into rows in the original units."""
     from prinax.cli.data import LabelledRows, open_data, write_rows
-    from prinax.tables.kinds import Kind
-    from prinax.tables.part import announce
+    from prinax.schema.roles import Role
+    from prinax.storage.files.part import announce
 
     with staged([model_file, *files, reading.metadata], [to]) as paths:
         model = _load(model_file, first)
@@ -71,7 +71,7 @@ def reconstruct(
         if table.named:
             # Beside scores, even a column of numbers is a label.
             file, excluded = table.files[0], reading.exclude or ()
-            used = (n for n, kind in zip(file.names, file.kinds, strict=True) if kind != Kind.BLANK)
+            used = (n for n, kind in zip(file.names, file.kinds, strict=True) if kind != Role.BLANK)
             labels = [n for n in used if not re.fullmatch(r"PC\d+", n) and n not in excluded]
             table = replace(table, own_labels=tuple(dict.fromkeys([*labels, *table.own_labels])))
         if model.recipe.normalize or model.recipe.diff:

@@ -9,13 +9,14 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import NotFittedError
 
-from prinax.arrays import Array, Rows
+from prinax.core import Needs, Source
+from prinax.core.arrays import Array, Rows
 from prinax.errors import PrinaxError, listing
 from prinax.estimators.validation import by_position, open_input
 from prinax.fitting import Options, fit_source
 from prinax.fitting.options import Components
 from prinax.model import Model, density
-from prinax.sources import Needs, Source, as_source
+from prinax.storage.opening import as_source
 
 SVD_SOLVERS = ("auto", "full", "covariance_eigh", "arpack", "randomized")
 

@@ -8,8 +8,8 @@ from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from prinax.analysis.select import select_features
-from prinax.arrays import Array
+from prinax.analysis.select.selection import select_features
+from prinax.core.arrays import Array
 from prinax.errors import PrinaxError
 from prinax.estimators.validation import open_input
 

@@ -6,11 +6,12 @@ import numpy as np
 from scipy.sparse import issparse
 from sklearn.utils.validation import check_array, validate_data
 
+from prinax.core import Source
+from prinax.core.memory import ArraySource
+from prinax.core.source import IN_PLACE
 from prinax.errors import PrinaxError
-from prinax.sources import Source, as_source
-from prinax.sources.base import IN_PLACE
-from prinax.sources.frames import FrameSource
-from prinax.sources.memory import ArraySource
+from prinax.storage.frames import FrameSource
+from prinax.storage.opening import as_source
 
 
 def open_input(estimator: Any, data: Any, reset: bool) -> Source:

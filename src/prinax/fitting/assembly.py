@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from prinax.arrays import EPSILON, Array, DType
+from prinax.core.arrays import EPSILON, Array, DType
 from prinax.errors import listing
 from prinax.fitting.options import Options
 from prinax.model import Model
 from prinax.solvers.columns import Columns
 from prinax.solvers.goal import TIE, Solution, SolverReport
 from prinax.solvers.signs import rule_signs
-from prinax.sources.gaps import Filler
+from prinax.steps.gaps import Filler
 
 CANCELLED = 1e-4  # of its variables' variance, a component has so little only by cancellation
 

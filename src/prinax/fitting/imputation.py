@@ -7,14 +7,14 @@ only the components are iterated, and no filled table is ever kept.
 
 import numpy as np
 
-from prinax.arrays import EPSILON, FLOAT64, Array
+from prinax.core import Source
+from prinax.core.arrays import EPSILON, FLOAT64, Array
 from prinax.errors import ConvergenceError
 from prinax.fitting.options import Options
 from prinax.solvers.choose import solve
 from prinax.solvers.goal import Goal, Solution, SolverReport
-from prinax.solvers.sides import Table
-from prinax.sources import Source
-from prinax.sources.gaps import Filler
+from prinax.solvers.sides import ScaledTable
+from prinax.steps.gaps import Filler
 
 MOST_ROUNDS = 1000
 SETTLED = 1e-8  # the largest change in a round, in standard deviations
@@ -72,7 +72,7 @@ class Imputation:
         return filler, solution, report._replace(passes=self._passes)
 
     def _solve(self, filler: Filler, goal: Goal) -> tuple[Solution, SolverReport]:
-        table = Table(filler.apply(self._source), self._options.scaling)
+        table = ScaledTable(filler.apply(self._source), self._options.scaling)
         solution, report = solve(table, goal, self._options.solver)
         self._passes += report.passes
         return solution, report

@@ -4,7 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from prinax.arrays import FLOAT32, Array, DType
+from prinax.core import Source
+from prinax.core.arrays import FLOAT32, Array, DType
+from prinax.core.memory import ArraySource, gather
+from prinax.core.weights import as_weights
 from prinax.errors import PrinaxError
 from prinax.fitting.assembly import Gaps, assemble
 from prinax.fitting.missing import filler_for_new_rows
@@ -14,10 +17,7 @@ from prinax.model import Model
 from prinax.solvers.choose import require_memory
 from prinax.solvers.goal import Solution, SolverReport
 from prinax.solvers.qr import Factor, factorize_quickly, merge_factors, solve_factor
-from prinax.sources import Source
-from prinax.sources.gaps import without_gappy_rows
-from prinax.sources.memory import ArraySource, gather
-from prinax.sources.weights import as_weights
+from prinax.steps.gaps import without_gappy_rows
 
 
 class RunningFit:

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from prinax.arrays import FLOAT64, Array
+from prinax.core import Block, Needs, Source
+from prinax.core.arrays import FLOAT64, Array
 from prinax.errors import MissingValueError, PrinaxError, listing
 from prinax.fitting.assembly import Gaps
 from prinax.fitting.imputation import Imputation, filler_from, imputation_rank, mean_filler
@@ -13,9 +14,8 @@ from prinax.fitting.preparing import Prepared
 from prinax.solvers.choose import solve
 from prinax.solvers.columns import require_rows
 from prinax.solvers.goal import Goal, Solution, SolverReport
-from prinax.solvers.sides import Table
-from prinax.sources import Block, Needs, Source
-from prinax.sources.gaps import Filler, find_gaps, without_gappy_rows
+from prinax.solvers.sides import ScaledTable
+from prinax.steps.gaps import Filler, find_gaps, without_gappy_rows
 
 
 class Census(NamedTuple):
@@ -107,9 +107,11 @@ def _solve_gappy(
         filler, solution, report = imputation.run(mean_filler(census.means), goal)
     elif options.missing == "mean":
         filler = mean_filler(census.means)
-        solution, report = solve(Table(filler.apply(source), options.scaling), goal, options.solver)
+        solution, report = solve(
+            ScaledTable(filler.apply(source), options.scaling), goal, options.solver
+        )
     else:
-        solution, report = solve(Table(source, options.scaling), goal, options.solver)
+        solution, report = solve(ScaledTable(source, options.scaling), goal, options.solver)
         filler = filler_for_new_rows(solution, options)
     if options.missing != "drop" and counts.any():
         notices.append(_filled_notice(counts, names, options.missing))

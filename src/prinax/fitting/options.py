@@ -8,15 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from prinax.arrays import DType
+from prinax.core.arrays import DType
 from prinax.errors import PrinaxError, listing
-from prinax.solvers.choose import SOLVERS
 from prinax.solvers.columns import SCALINGS, Scaling
 from prinax.solvers.goal import TIE, TOLERANCE, Goal
-from prinax.sources import Recipe
-from prinax.sources.gaps import MISSING
-from prinax.sources.recipe import AS_IT_IS, LOGS, NORMALIZATIONS
+from prinax.steps.gaps import MISSING
+from prinax.steps.recipe import AS_IT_IS, LOGS, NORMALIZATIONS, Recipe
 
+SOLVERS = ("auto", "covariance", "gram", "lanczos", "qr")
 RULES = ("kaiser", "broken-stick", "parallel", "gavish-donoho", "mle")
 WEIGHT_KINDS = ("frequency", "relative")
 

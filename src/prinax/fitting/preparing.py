@@ -4,18 +4,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from prinax.arrays import Array
-from prinax.fitting.options import Options
-from prinax.solvers.sides import Table
-from prinax.sources import Source, as_source
-from prinax.sources.opening import on_device
-from prinax.sources.weights import (
+from prinax.core import Source
+from prinax.core.arrays import Array
+from prinax.core.weights import (
     as_weights,
     require_length,
     with_weight_column,
     with_weights,
     without_weightless_rows,
 )
+from prinax.fitting.options import Options
+from prinax.solvers.sides import ScaledTable
+from prinax.storage.opening import as_source, on_device
 
 
 class Prepared(NamedTuple):
@@ -24,8 +24,8 @@ class Prepared(NamedTuple):
     given: Source
     weights: Array | None  # where they came as a vector
 
-    def table(self, options: Options) -> Table:
-        return Table(self.source, options.scaling, self.weights)
+    def table(self, options: Options) -> ScaledTable:
+        return ScaledTable(self.source, options.scaling, self.weights)
 
     def check_weights(self) -> None:
         """A stream's length is known only after a pass."""
@@ -40,7 +40,7 @@ def weigh(given: Source, options: Options) -> tuple[Source, Array | None]:
     if isinstance(options.weights, str):
         return on_device(with_weight_column(given, options.weights), options.device), None
     if given.remote and hasattr(options.weights, "dask"):
-        from prinax.sources.cluster import with_lazy_weights
+        from prinax.storage.dask.arrays import with_lazy_weights
 
         return on_device(with_lazy_weights(given, options.weights), options.device), None
     weights = as_weights(options.weights, given.n_rows)

@@ -5,9 +5,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from prinax.arrays import Array
+from prinax.core.arrays import Array
 from prinax.errors import PrinaxError
-from prinax.fitting.parallel import noise_eigenvalues
+from prinax.fitting.horn import noise_eigenvalues
 from prinax.solvers.columns import Columns
 from prinax.solvers.goal import Rule
 

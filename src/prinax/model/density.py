@@ -7,9 +7,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from prinax.arrays import FLOAT64, Array, DType, Rows
+from prinax.core import Block
+from prinax.core.arrays import FLOAT64, Array, DType, Rows
 from prinax.model.model import Model
-from prinax.sources import Block
 
 
 def noise_variance(model: Model) -> float:

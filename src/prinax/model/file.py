@@ -9,15 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from prinax.arrays import Array
 from prinax.atomic import atomic_path
+from prinax.core.arrays import Array
 from prinax.errors import PrinaxError
 from prinax.model.model import Model
 from prinax.solvers.columns import SCALINGS
 from prinax.solvers.goal import SolverReport
-from prinax.sources import Recipe
-from prinax.sources.gaps import MISSING, Filler
-from prinax.sources.recipe import LOGS, NORMALIZATIONS
+from prinax.steps.gaps import MISSING, Filler
+from prinax.steps.recipe import LOGS, NORMALIZATIONS, Recipe
 
 FORMAT_VERSION = 1
 HEADER = "header.json"

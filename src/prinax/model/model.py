@@ -5,19 +5,20 @@ import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from operator import iadd
 from typing import Any, Self
 
 import numpy as np
 
-from prinax.arrays import FLOAT64, Array, Rows
+from prinax.core import Block, Needs, Source
+from prinax.core.arrays import FLOAT64, Array, Rows
 from prinax.errors import Notice, PrinaxError, listing
-from prinax.model.projection import Projection, reconstruct, standardize
+from prinax.kinds.projection import Projection
 from prinax.progress import ProgressBar
 from prinax.solvers.goal import SolverReport
-from prinax.sources import Block, Needs, Recipe, Source, as_source
-from prinax.sources.gaps import Filler
-from prinax.sources.opening import on_device
+from prinax.steps.gaps import Filler
+from prinax.steps.recipe import Recipe
+from prinax.steps.scaler import reconstruct, standardize
+from prinax.storage.opening import as_source, on_device
 
 EVERY_ROW = slice(None)
 
@@ -245,11 +246,7 @@ class Model:
 
     def score(self, source: Source) -> Rows:
         """The scores of `open`'s source."""
-        projection = self._projection(source)
-        if (scores := source.reduce_panels(projection.share_of, iadd)) is not None:
-            return (scores - projection.offset).astype(projection.dtype, copy=False)
-        needs = source.product_needs(projection.shift, projection.working)
-        return source.map(projection.scores, needs)
+        return self._projection(source).over(source)
 
     def scorer(self, source: Source) -> Callable[[Block], Rows]:
         """From a block of `open`'s source to its scores."""
@@ -259,7 +256,10 @@ class Model:
         key, known = (source.dtype, source.narrow), self.__dict__.setdefault("_projections", {})
         if key not in known:
             factors = self.inverse_deviations if self.whiten else None
-            known[key] = Projection.of(self, factors, *key)
+            matrix = self.components.T / self.scale[:, None] * (1 if factors is None else factors)
+            known[key] = Projection.of(
+                matrix, self.eigenvalues[~self.null], self.offset, self.std, source
+            )
         projection: Projection = known[key]
         return projection
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from prinax.arrays import EPSILON, FLOAT64, Array
+from prinax.core.arrays import EPSILON, FLOAT64, Array
 
 # From the typical rounding error of an eigenvalue to a bound on it.
 MARGIN = 16

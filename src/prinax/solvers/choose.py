@@ -4,7 +4,10 @@ from contextlib import nullcontext
 
 import numpy as np
 
-from prinax.errors import PrinaxError
+from prinax.core.memory import ONE_BLOCK, ArraySource, available_memory, gather
+from prinax.core.threads import own_threads
+from prinax.core.weights import with_weights
+from prinax.errors import PrinaxError, option
 from prinax.solvers.costs import COVARIANCE, GRAM, LANCZOS, WIDE_LANCZOS, Costs, Route
 from prinax.solvers.direct import solve_directly
 from prinax.solvers.forecast import count_from_sample, forecast
@@ -12,12 +15,8 @@ from prinax.solvers.goal import Goal, Solution, SolverReport
 from prinax.solvers.krylov import Ritz
 from prinax.solvers.lanczos import solve_iteratively
 from prinax.solvers.qr import factorize, solve_factor
-from prinax.solvers.sides import Side, Table, Tall, Wide
-from prinax.sources.memory import ONE_BLOCK, ArraySource, available_memory, gather
-from prinax.sources.threads import own_threads
-from prinax.sources.weights import with_weights
+from prinax.solvers.sides import ScaledTable, Side, Tall, Wide
 
-SOLVERS = ("auto", "covariance", "gram", "lanczos", "qr")
 FEW_COLUMNS = 128
 # Values that may be gathered in memory for want of access by column, and where each pass would
 # have to parse text or fill gaps.
@@ -29,7 +28,7 @@ THREADED_EIGEN: dict[type[Side], int] = {Tall: 600, Wide: 1000}
 LANCZOS_RISK = 1.15  # a flat spectrum would waste its first steps
 
 
-def solve(table: Table, goal: Goal, solver: str) -> tuple[Solution, SolverReport]:
+def solve(table: ScaledTable, goal: Goal, solver: str) -> tuple[Solution, SolverReport]:
     source = table.source
     if solver == "auto" and source.width <= min(FEW_COLUMNS, 4 * (source.n_rows or FEW_COLUMNS)):
         solution, name, reason = _directly(Tall(table), goal, 0), "covariance", "few columns"
@@ -48,7 +47,7 @@ def _directly(side: Side, goal: Goal, likely_count: int) -> Solution:
 
 
 class _Planner:
-    def __init__(self, table: Table, goal: Goal) -> None:
+    def __init__(self, table: ScaledTable, goal: Goal) -> None:
         self.table, self.goal, width = table, goal, table.source.width
         n_rows = table.source.estimated_rows
         if n_rows is None and width > 1000:
@@ -78,13 +77,13 @@ class _Planner:
             return solve_factor(factorize(table.source, table.scaling), table.scaling, self.goal)
         if solver == "gram" and table.source.remote:
             raise PrinaxError(
-                'solver="gram" cannot take data on a cluster: it would fetch every row. '
-                'Leave solver="auto".'
+                f"{option('solver', 'gram')} cannot take data on a cluster: it would fetch every "
+                f"row. Leave {option('solver', 'auto')}."
             )
         if solver == "lanczos" and callable(self.goal.keep):
             raise PrinaxError(
-                'A rule for n_components needs every eigenvalue, which solver="lanczos" does not '
-                "compute. Pass a count or a fraction, or another solver."
+                f"A rule for {option('n_components')} needs every eigenvalue, which "
+                f"{option('solver', 'lanczos')} does not compute. Pass a count or a fraction."
             )
         named = [route for route in (COVARIANCE, GRAM, *self._iterative()) if route.name == solver]
         route = min(named, key=self._seconds)
@@ -166,6 +165,6 @@ def require_memory(what: str, size: float) -> None:
     if not _fits(size):
         raise PrinaxError(
             f"{what} would need {size / 1e9:,.1f} GB of memory, and this machine has "
-            f"{available_memory() / 1e9:,.1f} GB. A fit with a small n_components and "
-            'solver="auto" needs far less.'
+            f"{available_memory() / 1e9:,.1f} GB. A fit of few components with "
+            f"{option('solver', 'auto')} needs far less."
         )

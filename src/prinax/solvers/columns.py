@@ -7,10 +7,10 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from prinax.arrays import EPSILON, FLOAT64, Array, DType, ones
-from prinax.errors import PrinaxError
+from prinax.core import Needs, Source
+from prinax.core.arrays import EPSILON, FLOAT64, Array, DType, ones
+from prinax.errors import PrinaxError, option
 from prinax.solvers.moments import Moments, merge_moments
-from prinax.sources import Needs, Source
 
 T = TypeVar("T")
 
@@ -140,7 +140,7 @@ def _divisor(moments: Moments, weight: float, relative: bool) -> tuple[float, fl
         if weight <= 1 + 1e-6:
             raise PrinaxError(
                 f"Frequency weights count repeated rows, but these sum to {weight:.6g}. "
-                'If only their ratios matter, pass weight_kind="relative".'
+                f"If only their ratios matter, pass {option('weight_kind', 'relative')}."
             )
         return weight - 1, weight
     divisor = weight - moments.weight_squares / weight

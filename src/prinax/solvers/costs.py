@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
+from prinax.core import Source
 from prinax.solvers.forecast import expected_steps
 from prinax.solvers.lanczos import basis_limit
-from prinax.sources import Source
 
 
 class Route(NamedTuple):

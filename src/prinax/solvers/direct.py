@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from prinax.arrays import EPSILON, FLOAT64, Array, largest
+from prinax.core.arrays import EPSILON, FLOAT64, Array, largest
 from prinax.solvers.accuracy import (
     MARGIN,
     ZERO,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from prinax.arrays import Array
+from prinax.core.arrays import Array
 
 # From these sizes on, skipping unwanted eigenvectors repays importing SciPy: when few are known to
 # be wanted, and in any case.

@@ -7,7 +7,7 @@ last wanted eigenvalue stands clear of its neighbours or lies in a bulk of noise
 
 import numpy as np
 
-from prinax.arrays import Array
+from prinax.core.arrays import Array
 from prinax.solvers.goal import Goal
 from prinax.solvers.krylov import Ritz
 

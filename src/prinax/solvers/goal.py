@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from prinax.arrays import FLOAT32, FLOAT64, Array
-from prinax.errors import PrinaxError
+from prinax.core.arrays import FLOAT32, FLOAT64, Array
+from prinax.errors import PrinaxError, option
 from prinax.solvers.columns import Columns
 
 # The promised relative error of each kept eigenvalue, by the precision of the input.
@@ -54,7 +54,7 @@ def check_count(count: int, n_rows: int | None, width: int) -> None:
     if count > min(width, n_rows or width):
         shape = f"{width:,} variables" + (f" and {n_rows:,} rows" if n_rows else "")
         raise PrinaxError(
-            f"n_components={count} is more than fit: {shape} give at most "
+            f"{option('n_components', count)} is more than fit: {shape} give at most "
             f"{min(width, n_rows or width):,}. Ask for fewer."
         )
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from prinax.arrays import Array
+from prinax.core.arrays import Array
 
 
 class Ritz(NamedTuple):

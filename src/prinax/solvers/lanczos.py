@@ -5,8 +5,8 @@ from enum import Enum, auto
 
 import numpy as np
 
-from prinax.arrays import EPSILON, FLOAT32, FLOAT64, Array, largest
-from prinax.errors import ConvergenceError
+from prinax.core.arrays import EPSILON, FLOAT32, FLOAT64, Array, largest
+from prinax.errors import ConvergenceError, option
 from prinax.solvers.accuracy import (
     MARGIN,
     ZERO,
@@ -64,7 +64,7 @@ def solve_iteratively(
             if side.table.passes > MOST_PASSES:
                 raise ConvergenceError(
                     f"Lanczos did not converge in {MOST_PASSES:,} passes. "
-                    'Ask for fewer components, or pass solver="covariance" or "gram".'
+                    f'Ask for fewer components, or pass {option("solver", "covariance")} or "gram".'
                 )
         if action is _Next.STOP:
             break

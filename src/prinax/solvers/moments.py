@@ -4,18 +4,18 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from prinax.arrays import FLOAT32, FLOAT64, Array, DType, largest, smallest
+from prinax.core.arrays import FLOAT32, FLOAT64, Array, DType, largest, smallest
+from prinax.core.block import Block, CellError
+from prinax.core.threads import own_threads
 from prinax.errors import PrinaxError
-from prinax.sources.block import Block, CellError
-from prinax.sources.threads import own_threads
 
 # A block is left unshifted while no mean is over so many times its spread.
-DWARFS = {FLOAT32: 1.0, FLOAT64: 16.0}
+LARGE_MEAN = {FLOAT32: 1.0, FLOAT64: 16.0}
 # Squares under this have lost digits to underflow.
 SMALLEST_SQUARE = {FLOAT32: 1e-24, FLOAT64: 1e-290}
 
 
-class Group(NamedTuple):
+class Sums(NamedTuple):
     """Rows measured from one point: Σw, that point (None for the origin), and Σw(x − shift)."""
 
     weight: float
@@ -35,7 +35,7 @@ class Moments:
         self,
         n_rows: int,
         weight_squares: float,
-        group: Group,
+        group: Sums,
         products: Array,
         extremes: tuple[Array, Array] | None,
     ) -> None:
@@ -49,7 +49,7 @@ class Moments:
         n_rows, weights = block.n_rows, block.weights
         if n_rows == 0:
             return None
-        shift = block.choose_shift(DWARFS[dtype]) if square else block.anchor()
+        shift = block.choose_shift(LARGE_MEAN[dtype]) if square else block.anchor()
         if square:
             if shift is not None and dtype is FLOAT32:
                 shift = shift.astype(dtype).astype(FLOAT64)
@@ -67,7 +67,7 @@ class Moments:
             weight = weight_squares = float(n_rows)
         else:
             weight, weight_squares = float(weights.sum()), float(weights @ weights)
-        group = Group(weight, shift, sums)
+        group = Sums(weight, shift, sums)
         return cls(n_rows, weight_squares, group, products, block.extremes() if extremes else None)
 
     @classmethod
@@ -79,7 +79,7 @@ class Moments:
         return cls(
             first.n_rows,
             first.weight_squares,
-            Group(weights[0], np.concat(shifts), np.concat(sums)),
+            Sums(weights[0], np.concat(shifts), np.concat(sums)),
             np.concat([panel.products for panel in panels]),
             tuple(np.hstack(ranges)) if ranges else None,
         )
@@ -121,7 +121,7 @@ class Moments:
         else:
             self.products += (weighted * means).sum(axis=0) - own
         self.cancelled = self.cancelled + own
-        self.groups = [Group(float(weights.sum()), shift, weighted.sum(axis=0))]
+        self.groups = [Sums(float(weights.sum()), shift, weighted.sum(axis=0))]
 
 
 def merge_moments(total: Moments | None, more: Moments | None) -> Moments | None:
@@ -138,7 +138,7 @@ def merge_moments(total: Moments | None, more: Moments | None) -> Moments | None
     for group in more.groups:
         last = total.groups[-1]
         if group.shift is None and last.shift is None:
-            total.groups[-1] = Group(last.weight + group.weight, None, last.sums + group.sums)
+            total.groups[-1] = Sums(last.weight + group.weight, None, last.sums + group.sums)
         else:
             total.groups.append(group)
     if len(total.groups) > (32 if total.products.ndim == 2 else 4):

@@ -6,12 +6,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from prinax.arrays import FLOAT64, Array
+from prinax.core import Block, Needs, Source
+from prinax.core.arrays import FLOAT64, Array
 from prinax.solvers.accuracy import ZERO, relative_error, svd_error
 from prinax.solvers.columns import Columns, Scaling, require_rows, summarize
 from prinax.solvers.goal import Goal, Solution
-from prinax.solvers.moments import Group, Moments, merge_moments
-from prinax.sources import Block, Needs, Source
+from prinax.solvers.moments import Moments, Sums, merge_moments
 
 WELL_CONDITIONED = 1e-5
 
@@ -38,7 +38,7 @@ class Factor(NamedTuple):
     def from_solution(cls, columns: Columns, values: Array, vectors: Array) -> Self:
         """The factor behind a complete decomposition of centred rows."""
         root = np.sqrt(values * columns.divisor)[:, None] * vectors * columns.scale
-        group = Group(columns.weight, columns.mean, columns.remainder * columns.weight)
+        group = Sums(columns.weight, columns.mean, columns.remainder * columns.weight)
         squares = columns.std**2 * columns.divisor
         return cls(
             Moments(columns.n_rows, columns.weight_squares, group, squares, columns.extremes), root

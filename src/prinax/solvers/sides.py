@@ -8,18 +8,18 @@ from operator import iadd
 
 import numpy as np
 
-from prinax.arrays import FLOAT32, FLOAT64, Array, DType
+from prinax.core import Block, Needs, Source
+from prinax.core.arrays import FLOAT32, FLOAT64, Array, DType
+from prinax.core.block import split_centre
+from prinax.core.source import BlockStep
 from prinax.solvers.columns import Columns, Scaling, measure, scaled_matrix, summarize
-from prinax.solvers.moments import DWARFS
-from prinax.sources import Block, Needs, Source
-from prinax.sources.base import Step
-from prinax.sources.block import split_centre
+from prinax.solvers.moments import LARGE_MEAN
 
 NARROW_WORTHY = 5e6  # multiplications; under this, float64 costs nothing more
 FLOAT32_RANGE = 1e-12, 1e12  # of the spreads whose squares and inverse squares it can hold
 
 
-class Table:
+class ScaledTable:
     """A source, how to scale it, and what the passes over it have found so far."""
 
     def __init__(self, source: Source, scaling: Scaling, weights: Array | None = None) -> None:
@@ -47,17 +47,17 @@ class Table:
                 return (FLOAT64,)
         return FLOAT32, FLOAT64
 
-    def split_centre(self, dtype: DType, dwarfs: float = 30) -> tuple[Array | None, Array]:
+    def split_centre(self, dtype: DType, large_mean: float = 30) -> tuple[Array | None, Array]:
         columns = self.columns
         spread = np.where(columns.variances > 0, columns.std, np.inf)
-        shift, rest = split_centre(columns.offset, spread, dtype, dwarfs)
+        shift, rest = split_centre(columns.offset, spread, dtype, large_mean)
         return shift, rest + columns.remainder
 
 
 class Side(ABC):
     """Vectors are rows, here and in the solvers."""
 
-    table: Table
+    table: ScaledTable
     size: int
 
     @abstractmethod
@@ -80,7 +80,7 @@ class Side(ABC):
 class Tall(Side):
     """The covariance matrix ZᵀWZ / divisor."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: ScaledTable) -> None:
         self.table, self.size = table, table.source.width
 
     def matrix(self, dtype: DType) -> tuple[Array, Array]:
@@ -112,7 +112,7 @@ class Tall(Side):
 
     def matrix_in(self, basis: Array) -> Array:
         table, columns = self.table, self.table.columns
-        shift, rest = table.split_centre(FLOAT64, dwarfs=4)
+        shift, rest = table.split_centre(FLOAT64, large_mean=4)
         matrix = np.ascontiguousarray((basis * columns.multipliers).T)
         offset = rest @ matrix
         table.passes += 1
@@ -128,7 +128,7 @@ class Tall(Side):
 class Wide(Side):
     """The Gram matrix RZZᵀR / divisor with R = √W, from a source whose rows are the variables."""
 
-    def __init__(self, table: Table, variables: Source) -> None:
+    def __init__(self, table: ScaledTable, variables: Source) -> None:
         self.table, self.variables, self.size = table, variables, variables.width
         weights = np.ones(self.size) if table.weights is None else table.weights
         self._roots = np.sqrt(weights / table.columns.divisor)
@@ -146,13 +146,15 @@ class Wide(Side):
         products *= self._roots
         return products
 
-    def _prepare(self, dtype: DType, dwarfs: float = 30) -> tuple[Step, Needs]:
+    def _prepare(self, dtype: DType, large_mean: float = 30) -> tuple[BlockStep, Needs]:
         """A step that weighs each variable by its scale, and what a product after it needs.
 
         `_lift` centres what it does not shift.
         """
         table, columns = self.table, self.table.columns
-        shifts = table.split_centre(dtype, dwarfs)[0] if table.scaling.center else columns.offset
+        shifts = (
+            table.split_centre(dtype, large_mean)[0] if table.scaling.center else columns.offset
+        )
         weights = columns.multipliers**2
         table.passes += 1
 
@@ -168,7 +170,7 @@ class Wide(Side):
         return prepare, self.variables.product_needs(shifts, dtype)
 
     def matrix(self, dtype: DType) -> tuple[Array, Array]:
-        prepare, _ = self._prepare(dtype, DWARFS[dtype] * 2)
+        prepare, _ = self._prepare(dtype, LARGE_MEAN[dtype] * 2)
         gram = self.variables.reduce(lambda block: prepare(block).gram(), _add, Needs(square=True))
         gram = gram.astype(FLOAT64, copy=False)
         magnitudes = gram.diagonal() * self._roots**2
@@ -205,7 +207,7 @@ def _add(total: Array, more: Array) -> Array:
     return total
 
 
-def _rotated_gram(source: Source, prepare: Step, matrix: Array, offset: Array) -> Array:
+def _rotated_gram(source: Source, prepare: BlockStep, matrix: Array, offset: Array) -> Array:
     def of_block(block: Block) -> Array:
         block = prepare(block)
         return block.holding_dense(block.scores(matrix, offset)).gram()

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from prinax.arrays import Array
+from prinax.core.arrays import Array
 
 WITHIN = 1 - 1e-4  # of the largest weight, a weight counts as tied with it
 

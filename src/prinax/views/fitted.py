@@ -6,16 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from prinax.analysis.residuals import fitted_rows, weights_of
-from prinax.arrays import FLOAT64, Array
+from prinax.analysis.outliers.residuals import fitted_rows, weights_of
+from prinax.core import Block, Source
+from prinax.core.arrays import FLOAT64, Array
+from prinax.core.weights import without_weightless_rows
 from prinax.errors import PrinaxError
 from prinax.fitting.options import Options
 from prinax.fitting.preparing import weigh
 from prinax.model import Model
 from prinax.solvers.columns import Scaling
-from prinax.solvers.sides import Table, Tall
-from prinax.sources import Block, Source, as_source
-from prinax.sources.weights import without_weightless_rows
+from prinax.solvers.sides import ScaledTable, Tall
+from prinax.storage.opening import as_source
 
 MOST_SPOOLED = 125_000_000  # numbers (1 GB) of a file that are kept, to parse it only once
 
@@ -63,7 +64,7 @@ class Fitted:
         if len(variables) < source.width:
             source = source.then(partial(_columns, variables))
             source.width, source.density = len(variables), None
-        matrix, _ = Tall(Table(source, scaling)).matrix(FLOAT64)
+        matrix, _ = Tall(ScaledTable(source, scaling)).matrix(FLOAT64)
         symmetric: Array = (matrix + matrix.T) / 2
         return symmetric
 

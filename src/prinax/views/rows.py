@@ -7,11 +7,11 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from prinax.analysis.residuals import weights_of
-from prinax.arrays import Array
+from prinax.analysis.outliers.residuals import weights_of
+from prinax.core import Block, Needs, Source
+from prinax.core.arrays import Array
 from prinax.model import Model
-from prinax.sources import Block, Needs, Source
-from prinax.sources.gaps import find_gaps
+from prinax.steps.gaps import find_gaps
 
 T = TypeVar("T")
 

@@ -6,12 +6,13 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from prinax.analysis.distances import Gauge, Verdicts
-from prinax.analysis.limits import Limits
-from prinax.arrays import FLOAT64, Array
+from prinax.analysis.outliers.distances import Gauge, Verdicts
+from prinax.analysis.outliers.limits import Limits
+from prinax.core import Block, Source
+from prinax.core.arrays import FLOAT64, Array
 from prinax.errors import PrinaxError
 from prinax.model import Model
-from prinax.sources import Block, Source, as_source
+from prinax.storage.opening import as_source
 from prinax.views.rows import Picked, filled, over_rows
 
 SIZE = 30_000  # rows drawn at random; more would only darken a picture
@@ -19,7 +20,7 @@ EXTREMES = 500  # rows that are sure to be kept, for each way of being extreme
 TAIL = 16_000  # rows that have a better chance than the others, for each way
 
 
-def lots(places: Array) -> Array:
+def random_keys(places: Array) -> Array:
     """A number in [0, 1) for each row that looks random but depends on its place alone.
 
     So the sample is the same however the rows come in blocks. This is the SplitMix64 mixer.
@@ -79,13 +80,13 @@ class Screen(NamedTuple):
     limits: Limits
 
 
-class _Haul(NamedTuple):
+class _Candidates(NamedTuple):
     places: Array
     values: Array  # scores, then the verdicts
     counts: Array  # of rows, of rows left out and of flagged rows
 
     def pruned(self, deviations: Array, last: bool = False) -> Self:
-        scores, drawn = self.values[:, : len(deviations)] / deviations, lots(self.places)
+        scores, drawn = self.values[:, : len(deviations)] / deviations, random_keys(self.places)
         ways = [(scores[:, :count] ** 2).sum(axis=1) for count in {2, min(3, len(deviations))}]
         keep = largest(-drawn, SIZE)
         for extremeness in (*ways, *self.values[:, len(deviations) :][:, :2].T):
@@ -112,7 +113,7 @@ def sample_rows(
     scorer, deviations = few.scorer(model.open(given)), spreads(model, indices)
     gauge, limits = (Gauge.of(screen.model), screen.limits) if screen else (None, None)
 
-    def haul(block: Block, usable: Array) -> _Haul:
+    def candidates(block: Block, usable: Array) -> _Candidates:
         block = filled(few, block)
         values, flagged = block.fetch(scorer(block)).astype(FLOAT64, copy=False)[usable], 0
         if gauge and limits:
@@ -120,14 +121,14 @@ def sample_rows(
             values = np.hstack([values, verdicts])
             flagged = Verdicts.of(verdicts, limits).flagged.sum()
         counts = np.array([usable.sum(), (~usable).sum(), flagged])
-        return _Haul(block.start + np.flatnonzero(usable), values, counts)
+        return _Candidates(block.start + np.flatnonzero(usable), values, counts)
 
-    def merge(total: _Haul, more: _Haul) -> _Haul:
+    def merge(total: _Candidates, more: _Candidates) -> _Candidates:
         places, values = (np.concat(pair) for pair in zip(total[:2], more[:2], strict=True))
-        both = _Haul(places, values, total.counts + more.counts)
+        both = _Candidates(places, values, total.counts + more.counts)
         return both.pruned(deviations) if len(places) > SIZE + 8 * TAIL else both
 
-    whole = over_rows(model, numbers or given, haul, merge)
+    whole = over_rows(model, numbers or given, candidates, merge)
     places, values, counts = whole.pruned(deviations, last=True)
     if not len(places):
         raise PrinaxError("Every row has a missing value, and the model leaves such rows out.")
@@ -135,7 +136,7 @@ def sample_rows(
         Picked(given, places),
         tuple(indices),
         values[:, : len(indices)],
-        largest(-lots(places), SIZE),
+        largest(-random_keys(places), SIZE),
         limits and Verdicts.of(values[:, len(indices) :], limits),
         *counts.tolist(),
     )

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from prinax.arrays import Array
+from prinax.core.arrays import Array
 from prinax.errors import printable
 
 USUAL_SHARE = 0.9  # of the variance, which the views measure by where nothing else was asked for

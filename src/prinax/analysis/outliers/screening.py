@@ -1,0 +1,140 @@
+"""The result of `outliers` and of a monitor's `check`."""
+
+from collections.abc import Sequence
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from prinax.analysis.outliers.distances import Gauge, Verdicts
+from prinax.analysis.outliers.limits import Limits
+from prinax.core import Block, Needs, Source
+from prinax.core.arrays import FLOAT64, Array, Rows
+from prinax.model import Model
+from prinax.results.labelled import Names, Result, Table, labelled
+
+PRINTED = 10  # flagged rows
+PERCENTS = np.array([f" {percent}%" for percent in range(101)], object)
+
+
+class Screening(Result):
+    """T² and Q for each row, their limits, and the variables to blame for each flagged row.
+
+    For Dask data, whatever has a value for each row is a lazy array.
+    """
+
+    def __init__(
+        self, model: Model, limits: Limits, given: Source, device: str | None = None
+    ) -> None:
+        self.model, self.limits = model, limits
+        self.t2_limit, self.q_limit, self.alpha = limits
+        self._given, self._source, self._gauge = given, model.open(given, device), Gauge.of(model)
+        judge = partial(self._gauge.judge, limits=limits)
+        table = self._source.map(judge, self._gauge.needs(self._source))
+        self._table = table if given.remote else self._source.fetch(table)
+        verdicts = Verdicts.of(self._table, limits)
+        self.t2, self.q, self.flagged = verdicts.t2, verdicts.q, verdicts.flagged
+
+    @cached_property
+    def verdicts(self) -> Verdicts:
+        """The results for each row as NumPy arrays. For Dask data, this computes them."""
+        return Verdicts.of(np.asarray(self._table), self.limits)
+
+    @cached_property
+    def rows(self) -> Names:
+        """The rows' names, or their numbers from 0. With diff or lags, the earliest are absent."""
+        lost, count = self.model.recipe.history, len(self.verdicts.t2)
+        first = 0 if lost and self._given.newest_first else lost
+        names = self._given.row_names()
+        return range(first, first + count) if names is None else names[first : first + count]
+
+    @property
+    def expected(self) -> float:
+        """How many rows chance alone would flag."""
+        return expected_flags(len(self.verdicts.t2), self.limits)
+
+    @cached_property
+    def t2_contribution(self) -> Rows:
+        """Rows × variables, adding up to T² along each row. The data is read again for it."""
+        return self._contributions("t2")
+
+    @cached_property
+    def q_contribution(self) -> Rows:
+        """Rows × variables, adding up to Q along each row. The data is read again for it."""
+        return self._contributions("q")
+
+    def _contributions(self, statistic: str) -> Rows:
+        parts = self._source.map(partial(_parts, self._gauge, statistic), Needs(dense=True))
+        if self._given.remote:
+            return parts
+        names = self.model.feature_names
+        return labelled(self._source.fetch(parts), self.rows, names, corner="row")
+
+    def blame(self, most: int | None = None) -> Table:
+        """The flagged rows, or the `most` worst of them, with the worst first."""
+        verdicts = self.verdicts
+        places = worst_first(verdicts, self.limits)[:most]
+        chosen = Verdicts._make(column[places] for column in verdicts)
+        columns = verdict_columns(chosen, self.model.feature_names)
+        del columns["flagged"]
+        return Table([self.rows[place] for place in places], columns, "row")
+
+    def table(self) -> Table:
+        return Table(self.rows, verdict_columns(self.verdicts, self.model.feature_names), "row")
+
+    def parts(self) -> Sequence[str | Table]:
+        limits = limits_in_words(self.limits, self.model)
+        if self._given.remote:
+            return ["T² and Q as lazy Dask arrays: compute .t2, .q or .flagged.", limits]
+        count = int(self.flagged.sum())
+        parts: list[str | Table] = [count_in_words(count, len(self.t2), self.limits), limits]
+        if count:
+            parts.append(self.blame(PRINTED))
+        if count > PRINTED:
+            parts.append(f"… and {count - PRINTED:,} more, which .blame() lists.")
+        return parts
+
+
+def _parts(gauge: Gauge, statistic: str, block: Block) -> Rows:
+    return block.load(gauge.contributions(block, statistic), FLOAT64)
+
+
+def expected_flags(n_rows: int, limits: Limits) -> float:
+    """Each limit flags alpha of the clean rows. A limit of 0 is on a statistic that is always 0."""
+    return n_rows * (1 - (1 - limits.alpha) ** ((limits.t2 > 0) + (limits.q > 0)))
+
+
+def worst_first(verdicts: Verdicts, limits: Limits) -> Array:
+    """The places of the flagged rows, by how many times over a limit they are."""
+    places = np.flatnonzero(verdicts.flagged)
+    with np.errstate(all="ignore"):
+        times = np.fmax(verdicts.t2[places] / limits.t2, verdicts.q[places] / limits.q)
+    ordered: Array = places[np.argsort(-times, kind="stable")]
+    return ordered
+
+
+def verdict_columns(verdicts: Verdicts, names: tuple[str, ...]) -> dict[str, Any]:
+    flagged = verdicts.flagged
+    blame = np.full(len(flagged), "", object)
+    percents = np.rint(100 * np.nan_to_num(verdicts.shares[flagged], nan=1)).astype(int)
+    words = np.array(names, object)[verdicts.variables[flagged].astype(int)] + PERCENTS[percents]
+    words[:, 1:] = np.where(percents[:, 1:] > 0, ", " + words[:, 1:], "")
+    blame[flagged] = words.sum(axis=1)
+    over = np.array(["", "T2", "Q", "both"], object)[verdicts.over_t2 + 2 * verdicts.over_q]
+    return {"T2": verdicts.t2, "Q": verdicts.q, "flagged": flagged, "over": over, "blame": blame}
+
+
+def count_in_words(flagged: int, n_rows: int, limits: Limits) -> str:
+    return (
+        f"{flagged:,} of {n_rows:,} rows {'is' if flagged == 1 else 'are'} flagged; chance alone "
+        f"would flag about {expected_flags(n_rows, limits):,.1f}."
+    )
+
+
+def limits_in_words(limits: Limits, model: Model) -> str:
+    count = model.n_components
+    q = f"Q {limits.q:.6g}" if limits.q else "none for Q, as the components leave nothing over"
+    return (
+        f"Limits at alpha = {limits.alpha:g} with {count:,} component{'s' * (count != 1)}: "
+        f"T² {limits.t2:.6g}, {q}."
+    )

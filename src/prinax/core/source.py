@@ -1,0 +1,237 @@
+"""What every source offers, and the wrapper that puts a step in front of any of them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from prinax import progress
+from prinax.core.arrays import FLOAT64, Array, DType, Rows
+from prinax.core.block import Block, CellError
+from prinax.errors import PrinaxError
+
+T = TypeVar("T")
+BlockStep = Callable[[Block], Block]
+
+
+class Needs(NamedTuple):
+    """What a pass asks of its blocks."""
+
+    square: bool = False  # each result is a d × d matrix, so blocks should be long
+    dense: bool = False  # each block will be made dense
+    overlap: int = 0  # each block also holds so many rows of the one before
+    growth: int = 1  # each block will be made so many times wider
+    in_place: bool = False  # no block will be copied, so blocks may be long
+
+
+NO_NEEDS, IN_PLACE = Needs(), Needs(in_place=True)
+
+
+class Source(ABC):
+    """A table of numbers, wherever it lives."""
+
+    width: int
+    n_rows: int | None = None  # None until a pass has counted them
+    names: tuple[str, ...] | None = None
+    dtype: DType = FLOAT64  # of the results
+    notices: tuple[str, ...] = ()
+
+    # What the cost model needs to know.
+    narrow = False  # the blocks are float32, so float32 arithmetic is worth a try
+    density: float | None = None  # the share of cells stored, for sparse data
+    compiled = False  # the blocks will run on the Numba kernels
+    native = False  # the blocks are views, and already in `dtype`
+    local = False  # the rows are in this process's memory
+    remote = False  # the rows are on a cluster, and must stay there
+    read_cost = 0.0  # seconds a stored value, for each pass
+    latency = 0.0  # seconds a pass
+    speedup = 1.0  # of the products, over a processor's
+
+    def reduce(
+        self, fn: Callable[[Block], T], merge: Callable[[T, T], T], needs: Needs = NO_NEEDS
+    ) -> T:
+        """Merge `fn` of every block, in row order. `merge` may change its first argument."""
+        progress.begin_pass()
+        total: T = self._guarded(self._reduce, fn, merge, needs)
+        return total
+
+    def map(self, fn: Callable[[Block], Rows], needs: Needs = NO_NEEDS) -> Rows:
+        """Stack `fn` of every block. It must return a 2-D array with a row for each row."""
+        progress.begin_pass()
+        return self._guarded(self._map, fn, needs)
+
+    def stream(self, fn: Callable[[Block], Rows], needs: Needs = NO_NEEDS) -> Iterator[Rows]:
+        """The result of `map` in pieces, for output that may not fit in memory."""
+        yield self.map(fn, needs)
+
+    def reduce_panels(
+        self, fn: Callable[[Block, slice], T], merge: Callable[[T, T], T]
+    ) -> T | None:
+        """Like `reduce`, on all rows of a few columns at a time. None where that is no cheaper."""
+        return None
+
+    @abstractmethod
+    def _reduce(self, fn: Callable[[Block], T], merge: Callable[[T, T], T], needs: Needs) -> T: ...
+
+    @abstractmethod
+    def _map(self, fn: Callable[[Block], Rows], needs: Needs) -> Rows: ...
+
+    # Overflow and NaN are found in the results, and reported with their place.
+    @np.errstate(all="ignore")
+    def _guarded(self, work: Callable[..., T], *arguments: Any) -> T:
+        try:
+            return work(*arguments)
+        except CellError as error:
+            column = self.column_name((error.column or 0) % self.width)
+            raise error.at(self.locate(error.row), column) from None
+
+    def product_needs(self, shift: Array | None, dtype: DType) -> Needs:
+        """For a pass that only multiplies `block.shifted(shift, dtype)` by a matrix."""
+        return IN_PLACE if shift is None and self.native and dtype is self.dtype else NO_NEEDS
+
+    def fetch(self, result: Rows) -> Array:
+        """The result of `map` as a NumPy array."""
+        return np.asarray(result)
+
+    def locate(self, row: int) -> str:
+        return f"row {row}"
+
+    def column_name(self, column: int) -> str:
+        return repr(self.names[column]) if self.names else str(column)
+
+    @property
+    def estimated_rows(self) -> int | None:
+        return self.n_rows
+
+    @property
+    def newest_first(self) -> bool:
+        """Whether the rows are dated and run backwards in time."""
+        return False
+
+    def sample(self, count: int) -> Array | None:
+        """About so many evenly spaced rows, where they can be had without a pass."""
+        return None
+
+    def transposed(self) -> "Source | None":
+        """The variables as rows, where that needs no dense copy."""
+        return None
+
+    def for_many_passes(self) -> "Source":
+        """The same rows, kept in a form that is cheap to read again."""
+        return self
+
+    def select(self, names: Sequence[str]) -> "Source":
+        """The same rows with these columns as the variables."""
+        raise no_names(names)
+
+    def column(self, name: str) -> Array:
+        """One whole column of any type, whether it is a variable or not."""
+        return self.fetch(self.select([name]).map(lambda block: block.dense().values))[:, 0]
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The names of the columns that hold text, categories or dates."""
+        return ()
+
+    def row_names(self) -> Array | None:
+        return None
+
+    def like(self, values: Rows, names: Callable[[], Sequence[str]], rows: slice) -> Any:
+        """The result of `map` as the kind of table that came in, with the index of `rows`."""
+        return values
+
+    def with_variables(self, table: Any) -> Any:
+        """The table that came in, with its variables replaced by those of a result of `like`."""
+        return table
+
+    def then(self, step: BlockStep, needs: Needs = NO_NEEDS) -> "Wrapped":
+        return Wrapped(self, step, needs)
+
+
+def no_names(names: Sequence[str]) -> PrinaxError:
+    return PrinaxError(f"This data has no column names, so {names[-1]!r} names nothing.")
+
+
+class Wrapped(Source):
+    """A source whose blocks first go through a step. Set what the step changes afterwards."""
+
+    def __init__(self, inner: Source, step: BlockStep, needs: Needs) -> None:
+        self.inner, self._step, self._needs = inner, step, needs
+        self.width, self.names, self.dtype = inner.width, inner.names, inner.dtype
+        self.n_rows = None if inner.n_rows is None else max(0, inner.n_rows - needs.overlap)
+        self.notices, self.compiled, self.local = inner.notices, inner.compiled, inner.local
+        self.remote, self.latency = inner.remote, inner.latency
+        self.native = inner.native and needs.in_place
+        self.density = None if needs.dense else inner.density
+        self.read_cost, self.speedup = inner.read_cost + 1e-9 / inner.speedup, inner.speedup
+        self.transpose: Callable[[Source], Source] | None = None
+
+    def reduce(
+        self, fn: Callable[[Block], T], merge: Callable[[T, T], T], needs: Needs = NO_NEEDS
+    ) -> T:
+        return self._reduce(fn, merge, needs)
+
+    def map(self, fn: Callable[[Block], Rows], needs: Needs = NO_NEEDS) -> Rows:
+        return self._map(fn, needs)
+
+    def _reduce(self, fn: Callable[[Block], T], merge: Callable[[T, T], T], needs: Needs) -> T:
+        return self.inner.reduce(self._after_step(fn), merge, self._with_own(needs))
+
+    def _map(self, fn: Callable[[Block], Rows], needs: Needs) -> Rows:
+        return self.inner.map(self._after_step(fn), self._with_own(needs))
+
+    def stream(self, fn: Callable[[Block], Rows], needs: Needs = NO_NEEDS) -> Iterator[Rows]:
+        return self.inner.stream(self._after_step(fn), self._with_own(needs))
+
+    def reduce_panels(
+        self, fn: Callable[[Block, slice], T], merge: Callable[[T, T], T]
+    ) -> T | None:
+        if self.transpose is None:  # The step needs whole rows.
+            return None
+        return self.inner.reduce_panels(lambda block, at: fn(self._step(block), at), merge)
+
+    def _after_step(self, fn: Callable[[Block], T]) -> Callable[[Block], T]:
+        step = self._step  # Not `self`: a cluster would be sent the data with it.
+        return lambda block: fn(step(block))
+
+    def _with_own(self, needs: Needs) -> Needs:
+        own = self._needs
+        return Needs(
+            needs.square,
+            needs.dense or own.dense,
+            needs.overlap + own.overlap,
+            needs.growth * own.growth,
+            needs.in_place and own.in_place,
+        )
+
+    @property
+    def estimated_rows(self) -> int | None:
+        return self.n_rows or self.inner.estimated_rows
+
+    @property
+    def newest_first(self) -> bool:
+        return self.inner.newest_first
+
+    def transposed(self) -> Source | None:
+        if self.transpose is None or (columns := self.inner.transposed()) is None:
+            return None
+        return self.transpose(columns)
+
+    def for_many_passes(self) -> Source:
+        inner = self.inner.for_many_passes()
+        if inner is not self.inner:
+            self.read_cost += inner.read_cost - self.inner.read_cost
+            self.inner = inner
+        return self
+
+    def like(self, values: Rows, names: Callable[[], Sequence[str]], rows: slice) -> Any:
+        if lost := self._needs.overlap:
+            rows = slice(None, -lost) if self.newest_first else slice(lost, None)
+        return self.inner.like(values, names, rows)
+
+    def locate(self, row: int) -> str:
+        return self.inner.locate(row)
+
+    def fetch(self, result: Rows) -> Array:
+        return self.inner.fetch(result)

@@ -1,0 +1,106 @@
+"""Missing values: counting them, dropping their rows, and filling them from a model."""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from prinax.core.arrays import FLOAT64, Array, Rows
+from prinax.core.block import Block
+from prinax.core.source import Needs, Source
+
+MISSING = ("error", "drop", "mean", "impute")
+
+
+def find_gaps(block: Block) -> tuple[Block, Rows | None]:
+    """The block, dense if it has gaps, and their mask, or None where it has none."""
+    block = block.shifted(None)
+    if block.all_finite(block.cells):
+        return block, None
+    block.require_finite(gaps_allowed=True)
+    # R's NA is a signalling NaN, and `Block.filled` needs the quiet one that arithmetic makes.
+    block = block.holding_dense(block.dense().values * 1.0)
+    return block, block.xp.isnan(block.values)
+
+
+def _drop(block: Block, only_empty: bool) -> Block:
+    block, gaps = find_gaps(block)
+    if gaps is None:
+        return block
+    test = block.xp.all if only_empty else block.xp.any
+    return block.where(~block.fetch(test(gaps, axis=1)))
+
+
+def without_gappy_rows(source: Source, only_empty: bool = False) -> Source:
+    return source.then(partial(_drop, only_empty=only_empty), Needs(dense=True))
+
+
+class Filler(NamedTuple):
+    """Fills a row's gaps with the values that its own reconstruction would give them.
+
+    With z = (x − offset) / scale, that is the fixed point z[gaps] = (FᵀF z)[gaps]. The rows of F
+    are components shrunk by their noise; with no rows, the gaps get `offset`, the mean.
+    """
+
+    offset: Array
+    scale: Array
+    factors: Array
+
+    def apply(self, source: Source) -> Source:
+        wrapped = source.then(self.fill, Needs(dense=True))
+        wrapped.read_cost += 1e-8
+        return wrapped
+
+    def fill(self, block: Block) -> Block:
+        block, gaps = find_gaps(block)
+        if gaps is None:
+            return block
+        guess = block.load(self.offset)
+        if len(self.factors):
+            centred = block.filled(guess)
+            centred -= guess
+            known = block.load(self.factors / self.scale) @ centred.T
+            scores = self._solve(block, block.cast(gaps, FLOAT64), known)
+            guess = scores.T @ block.load(self.factors * self.scale)
+            guess += block.load(self.offset)
+        return block.holding(block.filled(guess))
+
+    def _solve(self, block: Block, gaps: Rows, known: Rows) -> Rows:
+        """Solve (I − F diag(gaps) Fᵀ) t = known, which has a column for each row."""
+        count, width = self.factors.shape
+        # Each row's own matrix must be small, and unshrunk components can make it singular.
+        if count**2 <= 2 * width and np.linalg.norm(self.factors, 2) < 1 - 1e-5:
+            return _by_elimination(block, self.factors, gaps, known)
+        return _by_conjugate_gradients(block, block.load(self.factors), gaps, known)
+
+
+def _by_elimination(block: Block, factors: Array, gaps: Rows, known: Rows) -> Rows:
+    """Gauss-Jordan on all rows at once. Positive definite matrices need no pivoting."""
+    xp, (count, width) = block.xp, factors.shape
+    pairs = block.load((factors[:, None] * factors).reshape(-1, width))
+    matrices = block.load(np.eye(count).reshape(-1, 1)) - pairs @ gaps.T
+    table = xp.concat([xp.reshape(matrices, (count, count, -1)), known[:, None, :]], axis=1)
+    for pivot in range(count):
+        rest = slice(pivot + 1, None)
+        row = table[pivot, rest, :] / table[pivot, pivot, :]
+        table[:, rest, :] -= table[:, pivot, None, :] * row
+        table[pivot, rest, :] = row
+    return table[:, count, :]
+
+
+def _by_conjugate_gradients(block: Block, factors: Rows, gaps: Rows, known: Rows) -> Rows:
+    xp = block.xp
+    scores, residual, direction = xp.zeros_like(known), known, known
+    size = xp.sum(residual * residual, axis=0)
+    enough = size * 1e-24
+    # Exact arithmetic would need no more rounds than there are components.
+    for _ in range(4 * known.shape[0] + 10):
+        active = size > enough
+        if not xp.any(active):
+            break
+        image = direction - factors @ ((direction.T @ factors) * gaps).T
+        step = xp.where(active, size / xp.sum(direction * image, axis=0), 0.0)
+        scores, residual = scores + step * direction, residual - step * image
+        before, size = size, xp.sum(residual * residual, axis=0)
+        direction = residual + xp.where(active, size / before, 0.0) * direction
+    return scores

@@ -1,0 +1,1 @@
+"""Tables as text, in delimited files and in the cells of a workbook."""

@@ -1,0 +1,146 @@
+"""Excel and OpenDocument workbooks."""
+
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from prinax.errors import PrinaxError, listing
+from prinax.schema.cells import decimal_mark, end_to_end
+from prinax.schema.names import match
+from prinax.storage.files import options as limits
+from prinax.storage.files.options import ReadOptions
+from prinax.storage.files.text.decoding import File
+from prinax.storage.files.text.footer import find_end
+from prinax.storage.files.text.grid import Cells, Grid, top_kinds, transposed
+from prinax.storage.files.text.layout import find_layout, no_rows
+
+
+def open_workbook(file: File, options: ReadOptions, wanted: Sequence[str] | None) -> Grid:
+    import fastexcel
+
+    try:
+        book = fastexcel.read_excel(_content(file))
+        sheet, notices = _choose_sheet(book, options.sheet, file.place)
+        place = file.place if len(book.sheet_names) == 1 else f"{file.place}, sheet {sheet!r}"
+        cells = _read_sheet(book, sheet, options, place)
+    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error) as error:
+        cause = str(error).splitlines()[0]
+        raise PrinaxError(
+            f"{file.place} is not a workbook that can be read ({cause}). It may be damaged or "
+            "protected by a password."
+        ) from None
+    top = cells.rows(0, len(cells.top()) + (options.skip_rows or 0))
+    rows = top.lists()
+    layout = find_layout(
+        rows, top.lines.tolist(), options, None if options.transpose else wanted, place
+    )
+    body = cells.rows(layout.start, len(cells))
+    filled = body.without_blanks()
+    above = max(0, int(filled.lines[-1] - body.lines[0]) - 200 - (options.skip_footer or 0))
+    tail = body.rows(above, int(filled.lines[-1] - body.lines[0]) + 1).lists()
+    end, footer = find_end(tail, top_kinds(rows, layout, options), options, place)
+    body = filled.rows(0, int(np.searchsorted(filled.lines, body.lines[0] + above + end)))
+    layout.notices = notices + layout.notices + footer
+    description = f"workbook, sheet {sheet!r}"
+    description += (
+        ", no header"
+        if layout.header is None
+        else f", header in row {(layout.header_row or 0) + 1}"
+    )
+    if options.transpose:
+        grid = transposed(body, layout, options, wanted, place, description, "row")
+    else:
+        grid = Grid(body, layout, options, place, description, "row")
+    grid.takes = ("decimal", "header", "skip_rows", "skip_footer", "sheet")
+    return grid
+
+
+def _content(file: File) -> bytes:
+    """The workbook for fastexcel, once its size is checked and its errors are made text."""
+    if not zipfile.is_zipfile(file.path):
+        return file.path.read_bytes()  # An .xls sheet is small by its format.
+    unpacked = io.BytesIO()
+    with zipfile.ZipFile(file.path) as archive, zipfile.ZipFile(unpacked, "w") as copy:
+        size = sum(member.file_size for member in archive.infolist())
+        if size > limits.MAX_WORKBOOK_BYTES:
+            raise PrinaxError(
+                f"{file.place} unpacks to {size / 2**20:,.0f} MB, and the limit for a workbook is "
+                f"{limits.MAX_WORKBOOK_BYTES // 2**20:,} MB. Save the sheet as CSV."
+            )
+        for name in archive.namelist():
+            member = archive.read(name)
+            if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
+                # One stray cell in a far corner makes fastexcel allocate all the cells up to it.
+                limits.check_cells(_extent(member), f"A sheet of {file.place}")
+                # fastexcel would read #DIV/0! as an empty cell.
+                member = re.sub(rb' t="e"(?=[^<>]*>)', b' t="str"', member)
+            copy.writestr(name, member)
+    return unpacked.getvalue()
+
+
+def _extent(xml: bytes) -> int:
+    """How many cells the rectangle around a sheet's values has, at most."""
+
+    def area(letters: bytes, rows: bytes) -> int:
+        return int(rows) * sum((code - 64) * 26**at for at, code in enumerate(letters[::-1]))
+
+    declared = re.search(rb'dimension ref="\w+:([A-Z]+)(\d+)"', xml[:4096])
+    if declared and area(declared[1], declared[2]) <= limits.MAX_CELLS_IN_MEMORY:
+        return area(declared[1], declared[2])
+    # The declared range also counts cells that have only a format.
+    last_rows = {cell[1]: cell[2] for cell in re.finditer(rb'<c r="([A-Z]+)(\d+)"[^>/]*>', xml)}
+    height = max(last_rows.values(), key=int, default=b"0")
+    return max((area(letters, height) for letters in last_rows), default=0)
+
+
+def _choose_sheet(book: Any, asked: str | int | None, place: str) -> tuple[str, list[str]]:
+    """The sheet asked for, by name or by number from 1, or else the first with a table in it."""
+    names: list[str] = book.sheet_names
+    if asked is not None:
+        numbered = {str(at + 1): at for at in range(len(names))} | match([str(asked)], names)
+        if str(asked) not in numbered:
+            raise PrinaxError(
+                f"{place} has no sheet {asked!r}. --sheet takes {listing(names, 20)}."
+            )
+        return names[numbered[str(asked)]], []
+    if len(names) == 1:
+        return names[0], []
+
+    def holds_table(name: str) -> bool:
+        sheet = book.load_sheet(name, header_row=None, n_rows=500, dtypes="float")
+        if sheet.visible != "visible" or sheet.width < 2:
+            return False
+        return bool((np.isfinite(sheet.to_polars().to_numpy()).sum(axis=1) > 1).sum() > 1)
+
+    chosen = next(filter(holds_table, names), names[0])
+    others = [name for name in names if name != chosen]
+    return chosen, [
+        f"{place}: read the sheet {chosen!r}. --sheet picks another: {listing(others)}."
+    ]
+
+
+def _read_sheet(book: Any, name: str, options: ReadOptions, place: str) -> Cells:
+    """The sheet as text, with every number at full precision."""
+
+    def load(dtype: str) -> Any:
+        return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
+
+    if (frame := load("string")).is_empty():
+        raise no_rows(place)
+    # Any type that fastexcel inferred would turn a late typo into a gap, and its text has only
+    # nine decimals. So the text says what a cell is, and the float what it is worth.
+    text, floats = end_to_end(frame), end_to_end(load("float"))
+    shown = text.cast(pl.Float64, strict=False)
+    text = floats.cast(pl.String).zip_with((shown != floats).fill_null(False), text)
+    text = text.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$|^1899-12-31 ", "${1}")  # dates, times
+    typed = text.filter(shown.is_null())
+    if (options.decimal or decimal_mark(typed, ".", place)[0]) == ",":
+        stored = end_to_end(load("boolean")).is_not_null()  # null for text, even for the text 1.234
+        text = text.str.replace(".", ",", literal=True).zip_with(stored, text)
+    return Cells(text, frame.width, np.arange(1, frame.height + 1))

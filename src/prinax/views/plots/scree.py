@@ -1,0 +1,64 @@
+"""How the variance falls off from one component to the next."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, PercentFormatter
+
+from prinax.views.plots.style import BLUE, INK, PALE, RED, as_model, axes, checked_most, note
+from prinax.views.words import counted, percent
+
+MOST_BARS = 60
+
+
+def scree(model: Any, *, most: int | None = None, ax: Axes | None = None) -> Axes:
+    """Each component's share of the variance, the running total, and where the model cuts.
+
+    `most` components are drawn; by default those kept and some more, where the fit found them.
+    """
+    model, ax = as_model(model), axes(ax, (6.8, 4.4))
+    kept, rest = model.n_components, model.discarded
+    values = model.eigenvalues if rest is None else np.concat([model.eigenvalues, rest])
+    most = max(20, kept + kept // 2) if most is None else checked_most(most)
+    shares = values[:most] / (model.total_variance or 1)
+    numbers, running = np.arange(1, len(shares) + 1), shares.cumsum()
+    few = len(shares) <= MOST_BARS
+    for part, color, label in (
+        (slice(kept), BLUE, "Kept"),
+        (slice(kept, None), PALE, "Not kept"),
+    ):
+        if not len(places := numbers[part]):
+            continue
+        if few:
+            bars = ax.bar(places, shares[part], 0.75, color=color, label=label)
+            if len(shares) <= 12:
+                size = 8 if len(shares) < 9 else 7
+                # The running total starts on top of the first bar, so that label goes inside.
+                texts = ax.bar_label(bars, [*map(percent, shares[part])], padding=2, fontsize=size)
+                if places[0] == 1:
+                    texts[0].set(color="white", verticalalignment="top", y=-6)
+        else:
+            edges = np.append(places - 0.5, places[-1] + 0.5)
+            ax.stairs(shares[part], edges, fill=True, color=color, label=label)
+    ax.plot(numbers, running, "o-" if few else "-", color=INK, ms=3.5, lw=1, label="Running total")
+    if 0 < kept <= len(shares) and running[kept - 1] < 1 - 1e-9:
+        label = f"Cut: {counted(kept, 'component')}, {percent(running[kept - 1])}"
+        ax.axvline(kept + 0.5, color=RED, linestyle="--", linewidth=1, label=label)
+    # A flat spectrum would be a line along the floor of the full range.
+    top = 1.04 if running.max(initial=0) > 0.4 else 1.25 * running.max(initial=1e-9)
+    ax.set(xlabel="Component", ylabel="Share of the variance")
+    ax.set(xlim=(0.4, len(shares) + 0.9), ylim=(0, top))
+    if len(shares) <= 20:
+        ax.set_xticks(numbers)
+    elif few:
+        ax.xaxis.set_major_locator(MaxNLocator(10, integer=True))
+    else:  # On an even scale, the first components would be a hairline.
+        ax.set(xscale="log", xlabel="Component (logarithmic scale)", xlim=(0.7, 1.1 * len(shares)))
+        ax.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), minor_locator=NullLocator())
+        ax.xaxis.set_major_formatter("{x:,.0f}")
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.legend(loc="best" if few else "upper left", fontsize="small", edgecolor="none")
+    if len(shares) < (possible := min(model.n_samples, model.n_features)):
+        note(ax, f"The first {len(shares):,} of {possible:,} components")
+    return ax
