@@ -4,7 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from prinax import kinds as kinds
     from prinax import plot as plot
+    from prinax import steps as steps
     from prinax.analysis.adequacy import adequacy as adequacy
     from prinax.analysis.bootstrap.plan import bootstrap as bootstrap
     from prinax.analysis.describe.measures import describe as describe
@@ -19,13 +21,13 @@ if TYPE_CHECKING:
     from prinax.errors import PrinaxError as PrinaxError
     from prinax.estimators.pca import PCA as PCA
     from prinax.estimators.selector import FeatureSelector as FeatureSelector
-    from prinax.fitting import fit as fit
+    from prinax.fitting.fitter import fit as fit
     from prinax.fitting.matrices import correlation as correlation
     from prinax.fitting.matrices import covariance as covariance
     from prinax.fitting.matrices import impute as impute
     from prinax.loading import load as load
     from prinax.model import Model as Model
-    from prinax.storage.files.source import read as read
+    from prinax.storage.reading import read as read
     from prinax.views.explain.work import explain as explain
     from prinax.views.report.writing import report as report
 
@@ -33,35 +35,34 @@ __version__ = "0.1.0"
 
 # Each name is imported on first use, so that `import prinax` costs nothing.
 _HOMES = {
-    "analysis.adequacy": ("adequacy",),
-    "analysis.bootstrap.plan": ("bootstrap",),
-    "analysis.how_many": ("how_many",),
-    "analysis.describe.measures": ("describe",),
-    "analysis.outliers.monitor": ("Monitor", "monitor"),
-    "analysis.outliers.one_table": ("outliers",),
-    "analysis.rotate": ("rotate",),
-    "analysis.select.selection": ("select_features",),
-    "estimators.selector": ("FeatureSelector",),
-    "views.explain.work": ("explain",),
-    "views.report.writing": ("report",),
-    "errors": ("ConvergenceError", "Notice", "PrinaxError"),
-    "estimators.pca": ("PCA",),
-    "fitting": ("fit",),
-    "fitting.matrices": ("correlation", "covariance", "impute"),
-    "loading": ("load",),
-    "model": ("Model",),
-    "storage.files.source": ("read",),
+    "analysis.adequacy": "adequacy",
+    "analysis.bootstrap.plan": "bootstrap",
+    "analysis.describe.measures": "describe",
+    "analysis.how_many": "how_many",
+    "analysis.outliers.monitor": "Monitor monitor",
+    "analysis.outliers.one_table": "outliers",
+    "analysis.rotate": "rotate",
+    "analysis.select.selection": "select_features",
+    "errors": "ConvergenceError Notice PrinaxError",
+    "estimators.pca": "PCA",
+    "estimators.selector": "FeatureSelector",
+    "fitting.fitter": "fit",
+    "fitting.matrices": "correlation covariance impute",
+    "loading": "load",
+    "model": "Model",
+    "storage.reading": "read",
+    "views.explain.work": "explain",
+    "views.report.writing": "report",
 }
-_HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
-__all__ = sorted([*_HOME_OF, "plot"])
+_HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
+__all__ = sorted([*_HOME_OF, "kinds", "plot", "steps"])
 
 
 def __getattr__(name: str) -> Any:
-    if name == "plot":
-        return import_module("prinax.plot")
-    if name not in _HOME_OF:
+    if name not in __all__:
         raise AttributeError(f"module 'prinax' has no attribute {name!r}")
-    value = globals()[name] = getattr(import_module(f"prinax.{_HOME_OF[name]}"), name)
+    module = import_module(f"prinax.{_HOME_OF.get(name, name)}")
+    value = globals()[name] = getattr(module, name) if name in _HOME_OF else module
     return value
 
 

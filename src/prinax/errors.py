@@ -17,8 +17,6 @@ class Option(NamedTuple):
 def option(name: str, value: Any = ...) -> str:
     """A stand-in for an option, to put into the text of a `Message`."""
     code = "" if value is ... else repr(value)
-    if isinstance(value, str) and '"' not in value:
-        code = f'"{code[1:-1]}"'
     return f"{MARK}{name}={code}{MARK}"
 
 

@@ -8,7 +8,12 @@ from prinax.model.file import read
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """The Model or Monitor that `save` wrote. The file holds only data: no code runs from it."""
+    """Return the Model or Monitor that was saved at `path`. No code runs from the file.
+
+    >>> model.save("small.prinax")
+    >>> prinax.load("small.prinax").n_components
+    2
+    """
     model, extras = read(path)
     if "monitor" not in extras:
         return model

@@ -6,15 +6,5 @@ from prinax.views.plots.scores import biplot, scores, scores_3d
 from prinax.views.plots.scree import scree
 from prinax.views.plots.weights import heatmap, loadings
 
-__all__ = [
-    "biplot",
-    "compare",
-    "control_chart",
-    "correlation_circle",
-    "heatmap",
-    "loadings",
-    "outliers",
-    "scores",
-    "scores_3d",
-    "scree",
-]
+__all__ = ["biplot", "compare", "control_chart", "correlation_circle", "heatmap", "loadings"]
+__all__ += ["outliers", "scores", "scores_3d", "scree"]

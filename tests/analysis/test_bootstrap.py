@@ -10,7 +10,6 @@ import prinax
 from prinax import PrinaxError
 from prinax.analysis.bootstrap.intervals import aligned
 from prinax.analysis.bootstrap.resampling import Population, by_iterating, by_moments, by_refitting
-from prinax.fitting import Options
 
 
 def population(width):
@@ -84,10 +83,9 @@ def test_each_resample_is_the_fit_of_its_rows(scale, center, block):
     assert abs(counts.sum() - 1200) < 20 if block > 1 else counts.sum() == 1200
     assert (counts[:1197].reshape(-1, block).std(axis=1) == 0).all()
     expected = prinax.fit(data.repeat(counts, axis=0), scale=scale, center=center)
-    options = Options(scale=scale, center=center)
     for values, components in (
         next(by_moments(sample, model, 1, np.random.default_rng(3))),
-        next(by_refitting(sample, model, 1, np.random.default_rng(3), options=options)),
+        next(by_refitting(sample, model, 1, np.random.default_rng(3))),
     ):
         assert_allclose(values[0], expected.eigenvalues, rtol=1e-4)
         assert_allclose(np.abs(components[0]), np.abs(expected.components), atol=1e-4)

@@ -135,7 +135,7 @@ def test_every_source_gives_the_same(options):
     groups = {"group": np.array(list("abc"))[np.arange(9000) ** 2 % 7 % 3]}
     model = prinax.fit(data, 3, **options)
     scaled, scores = model.preprocess(data), model.transform(data)
-    members = groups["group"][model.recipe.history :] == "b"
+    members = groups["group"][model.pipeline.history :] == "b"
     for source in (
         data,
         scipy.sparse.csc_array(data),

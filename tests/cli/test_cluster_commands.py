@@ -13,7 +13,7 @@ import pytest
 from numpy.testing import assert_allclose
 from support import signal
 
-from prinax.fitting import fit_source
+from prinax.fitting.fitter import fit_source
 from prinax.storage.dask.files import local_cluster
 
 ROWS = pd.DataFrame(signal(300, 5) + 20, columns=list("abcde"))
@@ -112,7 +112,7 @@ def test_a_scheduler_that_goes_away_is_a_clear_error(run):
     with (
         patch.dict(os.environ),
         local_cluster(1) as cluster,
-        patch("prinax.fitting.fit_source", fit_then_lose),
+        patch("prinax.fitting.fitter.fit_source", fit_then_lose),
     ):
         ran = run("fit", *write(ROWS, "csv"), "--cluster", cluster.scheduler_address)
     assert ran.code == 1

@@ -29,7 +29,7 @@ def data_file(run):
         ("fit data.csv -k 1.5", "-k takes"),
         ("fit data.csv -k 0", "-k takes"),
         ("fit data.csv --log log", "data.csv, line 2, column 'b'"),
-        ("fit data.csv --solver magic", "--solver magic"),
+        ("fit data.csv --step magic", "--step takes one of"),
         ("fit data.csv --weights w", "no column 'w'"),
         ("fit data.csv --flip 9", "--flip 9"),
         ("fit data.csv --align data.csv", "not a prinax model"),

@@ -74,7 +74,9 @@ def test_an_option_that_would_do_nothing_is_refused(run, flags):
 
 
 def test_the_command_has_every_option_of_the_function():
-    assert set(Fitting().keywords()) == set(inspect.signature(prinax.fit).parameters) - {"data"}
+    assert set(inspect.signature(Fitting).parameters) - {"components"} == set(
+        inspect.signature(prinax.fit).parameters
+    ) - {"data", "n_components"}
 
 
 def test_a_supplementary_copy_lands_on_its_original(run):

@@ -2,7 +2,6 @@
 
 import io
 from pathlib import Path
-from typing import get_args, get_type_hints
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,6 @@ import scipy.sparse
 from numpy.testing import assert_allclose
 
 import prinax
-from prinax.cli.options import Fitting
 from prinax.storage.files import part
 from prinax.storage.files.text import decoding
 from prinax.storage.files.text.delimited import Delimited
@@ -76,12 +74,10 @@ def test_options_mean_what_they_do_in_the_library(run, flags, options):
     pd.testing.assert_frame_equal(table("s.csv"), model.transform(FRAME), atol=1e-8)
 
 
-def test_the_choices_are_the_librarys():
-    from prinax.fitting.options import _CHOICES
-
-    hints = get_type_hints(Fitting)
-    for name in ("scale", "weight_kind", "missing"):
-        assert set(get_args(hints[name])) == {c or "none" for c in dict(_CHOICES)[name]}
+def test_the_help_lists_the_librarys_choices_and_steps(run):
+    shown = run("fit", "--help").out
+    assert "zscore|minmax|pareto|none" in shown
+    assert all(name in shown for name in [*prinax.steps.STEPS, *prinax.kinds.KINDS])
 
 
 def test_changes_in_a_table_dated_newest_first(run):

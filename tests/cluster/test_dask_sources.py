@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_info
 
 import prinax
 from prinax.core.threads import own_threads
-from prinax.storage.opening import as_source
+from prinax.storage import as_source
 
 DATA = signal(240, 6) + 20
 RAGGED = (0, 100, 1, 0, 1, 2, 136, 0)

@@ -15,8 +15,8 @@ from support import assert_exact, signal
 import prinax
 from prinax.core import Block, Needs
 from prinax.solvers.moments import Moments, merge_moments
+from prinax.storage import as_source
 from prinax.storage.dask.tasks import Job, Outcome, merge_outcomes
-from prinax.storage.opening import as_source
 
 
 @pytest.fixture

@@ -33,7 +33,7 @@ def test_imputation_matches_missmda(solver):
     )
     scores = np.array(expected["pca_of_completed"]["scores"]) * np.sqrt(152 / 153)
     np.testing.assert_allclose(signed_like(model.transform(AIR), scores), scores, atol=1e-5)
-    assert model.gaps.tolist() == [37, 7, 0, 0]
+    assert model.pipeline.gaps.tolist() == [37, 7, 0, 0]
 
 
 @pytest.mark.parametrize("keep", [3, 0.95, "kaiser", "gavish-donoho", None])

@@ -20,7 +20,7 @@ def test_tables_go_by_name_and_come_back_as_their_own_kind(kind):
     labelled = TABLE.assign(
         text="x", group=pd.Categorical(["u", "v"] * 15), day=pd.Timestamp(2020, 1, 1)
     )
-    with pytest.warns(prinax.Notice, match="'text', 'group', 'day'"):
+    with pytest.warns(prinax.Notice, match="'text'.*'group'.*'day'"):
         model = prinax.fit(kind(labelled))
     assert model.feature_names == ("a", "b", "c")
     scores = model.transform(kind(TABLE[["c", "b", "a"]].assign(extra=1.0)))
@@ -66,8 +66,9 @@ def test_a_model_cannot_be_changed_even_after_pickling():
 
 def test_truncate_is_a_fit_with_fewer_components():
     cut, expected = prinax.fit(TABLE).truncate(1), prinax.fit(TABLE, 1)
-    for name in "components", "eigenvalues", "discarded", "loadings", "explained_variance_ratio":
+    for name in "components", "eigenvalues", "loadings", "explained_variance_ratio":
         np.testing.assert_allclose(getattr(cut, name), getattr(expected, name))
+    np.testing.assert_allclose(cut.decomposition.discarded, expected.decomposition.discarded)
     with pytest.raises(prinax.PrinaxError, match="Cannot keep 2 of 1"):
         cut.truncate(2)
 

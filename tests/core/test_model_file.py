@@ -1,4 +1,3 @@
-import dataclasses
 import json
 import zipfile
 
@@ -22,6 +21,14 @@ def repacked(path, changes):
     return path
 
 
+def assert_same(model, other):
+    np.testing.assert_equal(
+        [model.pipeline, model.decomposition], [other.pipeline, other.decomposition]
+    )
+    for steps in zip(model.steps, other.steps, strict=True):
+        np.testing.assert_equal(*map(vars, steps))
+
+
 def header():
     with zipfile.ZipFile(FIXTURE) as archive:
         return json.loads(archive.read("header.json"))
@@ -38,8 +45,7 @@ def test_a_saved_model_comes_back_whole(tmp_path):
     model = prinax.fit(AIR, 3, weights="Month", missing="impute", whiten=True, **options)
     model.save(tmp_path / "model")
     loaded = prinax.load(tmp_path / "model")
-    for field in dataclasses.fields(model):
-        np.testing.assert_equal(getattr(loaded, field.name), getattr(model, field.name))
+    assert_same(loaded, model)
 
 
 def test_a_file_of_format_version_1_still_opens():
@@ -53,12 +59,12 @@ def test_a_file_of_format_version_1_still_opens():
 def test_foreign_truncated_newer_and_swollen_files_are_refused(tmp_path):
     np.savez(tmp_path / "other.npz", x=np.ones(3))
     (tmp_path / "short").write_bytes(FIXTURE.read_bytes()[:-40])
-    newer = {"header.json": json.dumps(header() | {"version": 2})}
+    newer = {"header.json": json.dumps(header() | {"version": 3})}
     for path, message in [
         (EXAMPLES / "iris.csv", "not a prinax model"),
         (tmp_path / "other.npz", "not a prinax model"),
         (tmp_path / "short", "cut short or damaged"),
-        (repacked(tmp_path / "newer", newer), "format version 2.*Upgrade"),
+        (repacked(tmp_path / "newer", newer), "format version 3.*Upgrade"),
         (repacked(tmp_path / "partial", {"mean.npy": None}), "damaged.*mean"),
         (repacked(tmp_path / "swollen", {"mean.npy": bytes(50_000_000)}), "would unpack to 50 MB"),
     ]:
@@ -86,8 +92,7 @@ def test_flipped_bytes_never_give_another_model(tmp_path):
         damaged[random.integers(len(damaged))] ^= 1 << random.integers(8)
         (tmp_path / "model").write_bytes(damaged)
         if model := loads_or_is_refused(tmp_path / "model"):
-            for field in dataclasses.fields(model):
-                np.testing.assert_equal(getattr(model, field.name), getattr(expected, field.name))
+            assert_same(model, expected)
 
 
 @pytest.mark.parametrize("value", [None, -1, 1e400, 10**400, "x", [], [[]], {}, True, 7])

@@ -121,7 +121,7 @@ def test_every_pair_of_options_works_or_is_refused_by_name(first, second, tmp_pa
         model.save(tmp_path / "model")
         scores = prinax.load(tmp_path / "model").transform(rows)
         scaled = model.preprocess(rows)
-        factors = model.inverse_deviations if model.whiten else 1
+        factors = model.decomposition.inverse_deviations if "whiten" in options else 1
         np.testing.assert_allclose(scores, scaled @ model.components.T * factors, atol=1e-9)
         if "weights" not in options and options.get("missing") != "drop":
             variances = ((scaled @ model.components.T) ** 2).sum(axis=0) / (len(scaled) - 1)
@@ -137,13 +137,14 @@ def changed(row, column, value):
 @pytest.mark.parametrize(
     ("data", "options", "message"),
     [
-        (changed(7, 2, np.nan), {}, 'missing value.*row 7, column 2.*missing="impute"'),
+        (changed(7, 2, np.nan), {}, "missing value.*row 7, column 2.*missing=.impute"),
         (changed(7, 2, np.nan), {"lags": 2}, "missing value.*row 7, column 2"),
         (np.ma.masked_greater(changed(7, 2, 1e9), 1e8), {}, "missing value.*row 7, column 2"),
         (changed(7, 2, -np.inf), {"missing": "impute"}, "infinite.*row 7, column 2"),
         (changed(7, 2, 1e200), {}, "too large to square.*column 2"),
         (ROWS * [1, 1e-200, 1, 1, 1], {"scale": "zscore"}, "too small to square.*column 1"),
-        (changed(slice(None), 3, np.nan), {"missing": "mean"}, "column 3 is empty"),
+        (changed(slice(None), 3, np.nan), {}, "missing value.*row 0, column 3"),
+        (ROWS * np.nan, {"missing": "mean"}, "Every cell .* is empty"),
         (changed(7, 2, 0), {"log": "log"}, "log of 0 at row 7, column 2.*log1p"),
         (ROWS[:1], {}, "one row"),
         (ROWS[:0], {}, "no rows"),
@@ -156,7 +157,7 @@ def changed(row, column, value):
         (ROWS, {"weights": [1] * 59 + [-1]}, "negative weight.*row 59"),
         (ROWS, {"weights": [1] * 59}, "each of the 60 rows"),
         (lambda: iter([ROWS]), {"weights": [1] * 61}, "each of the 60 rows"),
-        (ROWS, {"weights": np.full(60, 1 / 60)}, 'weight_kind="relative"'),
+        (ROWS, {"weights": np.full(60, 1 / 60)}, "weight_kind='relative'"),
         (ROWS, {"weights": np.zeros(60)}, "No rows are left"),
         (ROWS, {"n_components": 6}, "5 variables and 60 rows give at most 5"),
         (ROWS, {"n_components": 1.0}, "a fraction between 0 and 1"),

@@ -6,8 +6,10 @@ import polars as pl
 import pytest
 
 from prinax.errors import Notice
-from prinax.storage.files import ReadOptions, open_table, part
+from prinax.storage import as_source
+from prinax.storage.files import part
 from prinax.storage.files.text import decoding
+from prinax.storage.reading import checked_reading
 
 
 @pytest.fixture(params=["whole", "streamed"])
@@ -30,11 +32,11 @@ def read(tmp_path):
             paths[0].write_bytes(content.encode() if isinstance(content, str) else content)
         with warnings.catch_warnings(record=True) as late:
             warnings.simplefilter("always", Notice)
-            table = open_table(paths, ReadOptions(**options), wanted=wanted)
+            table = as_source(paths, wanted, checked_reading(options))
             batches = list(table.batches(labels=True))
         return SimpleNamespace(
             table=table,
-            names=list(table.variables),
+            names=list(table.schema.variables),
             values=np.concatenate([batch.values for batch in batches]),
             labels=pl.concat([batch.labels for batch in batches]).to_dict(as_series=False),
             notices=" ".join([*table.notices, *(str(warning.message) for warning in late)]),

@@ -15,8 +15,10 @@ import scipy.sparse
 import xlwt
 from numpy.testing import assert_allclose, assert_array_equal
 
+import prinax
 from prinax.errors import PrinaxError
-from prinax.storage.files import ReadOptions, check_outputs, open_table, open_writer, options
+from prinax.storage.files import limits
+from prinax.storage.files.writing import check_outputs, open_writer
 
 VALUES = np.random.default_rng(0).normal(size=(30, 3)) * [1, 1e-12, 1e9]
 
@@ -42,7 +44,7 @@ def test_a_workbook_keeps_every_digit(read, tmp_path):
     assert (found.labels["code"][0], found.labels["day"][0]) == ("007", "2024-01-30")
     assert found.table.newest_first
     assert found.table.locate(0).endswith("sheet 'data', row 4")
-    assert all(word in found.notices for word in ("--sheet", "'Title'", "Source"))
+    assert all(word in found.notices for word in ("read(sheet=", "'Title'", "Source"))
 
 
 def test_a_late_typo_in_a_workbook(read, tmp_path):
@@ -59,7 +61,7 @@ def test_numbers_typed_as_text_beside_real_ones(read, tmp_path):
 def test_choosing_a_sheet(read, tmp_path):
     path = workbook(tmp_path, one=[["a", "b"], [1, 2]], two=[["c", "d"], [3, 4]], none=[])
     assert read(path, sheet="Two").names == read(path, sheet=2).names == ["c", "d"]
-    with pytest.raises(PrinaxError, match="--sheet takes 'one', 'two'"):
+    with pytest.raises(PrinaxError, match=r"read\(sheet=…\) takes 'one', 'two'"):
         read(path, sheet="three")
     with pytest.raises(PrinaxError, match="no rows"):
         read(path, sheet="none")
@@ -87,7 +89,7 @@ def test_workbook_limits(read, tmp_path, monkeypatch):
     book.save(path)
     with pytest.raises(PrinaxError, match="spans over"):
         read(path)
-    monkeypatch.setattr(options, "MAX_WORKBOOK_BYTES", 1000)
+    monkeypatch.setattr(limits, "MAX_WORKBOOK_BYTES", 1000)
     with pytest.raises(PrinaxError, match="unpacks to"):
         read(path)
 
@@ -133,10 +135,10 @@ def test_npy_is_mapped_and_does_not_travel_with_the_table(read, tmp_path, chunki
     data = np.tile(VALUES, (100, 1))
     np.save(tmp_path / "a.npy", data)
     table = read(tmp_path / "a.npy", exclude="x1").table
-    assert isinstance(table.matrix, np.memmap)
+    assert isinstance(table.held.array, np.memmap)
     sent = pickle.dumps(table)
     assert len(sent) < 5000
-    assert_array_equal(pickle.loads(sent).matrix, data[:, 1:])
+    assert_array_equal(pickle.loads(sent).held.array, data[:, 1:])
     assert_array_equal(read(tmp_path / "a.npy", exclude="x2").values, data[:, ::2])
 
 
@@ -146,8 +148,8 @@ def test_sparse_files_stay_sparse(tmp_path, chunking, name):
     scipy.sparse.save_npz(tmp_path / "a.npz", data)
     scipy.io.mmwrite(tmp_path / "a.mtx", data)
     (tmp_path / "a.mtx.gz").write_bytes(gzip.compress((tmp_path / "a.mtx").read_bytes()))
-    table = open_table([tmp_path / name], ReadOptions(transpose=True))
-    assert_allclose(table.matrix.toarray(), data.T.toarray())
+    table = prinax.read(tmp_path / name, transpose=True)
+    assert_allclose(table.held.matrix.toarray(), data.T.toarray())
     batches = scipy.sparse.vstack([batch.values for batch in table.batches()])
     assert_allclose(batches.toarray(), data.T.toarray())
 
@@ -242,7 +244,7 @@ def test_a_number_that_marks_a_gap_does_so_in_every_format(read, tmp_path, name)
         write_rows(np.array([[1.5, 2], [-999, 4], [3, -99.9]]), None)
     found = read(tmp_path / name, missing_values=["-999", "-99.90"])
     assert_array_equal(found.values, [[1.5, 2], [np.nan, 4], [3, np.nan]])
-    assert found.table.matrix is None
+    assert found.table.held is None
 
 
 @pytest.mark.parametrize(
@@ -252,5 +254,5 @@ def test_a_number_that_marks_a_gap_does_so_in_every_format(read, tmp_path, name)
 def test_an_option_that_the_format_would_ignore_is_refused(read, tmp_path, name, option):
     with open_writer(tmp_path / name, ["a", "b"]) as write_rows:
         write_rows(np.eye(2), None)
-    with pytest.raises(PrinaxError, match=f"--{option.replace('_', '-')} does not apply"):
+    with pytest.raises(PrinaxError, match=rf"{option}=…\) does not apply"):
         read(tmp_path / name, **{option: ";" if option == "separator" else 1})

@@ -77,7 +77,7 @@ def test_any_mix_of_quirks_reads_back_exactly(read, chunking, seed):
     content, names, values, labels = saved_table(seed)
     found = read(content)
     np.testing.assert_array_equal(found.values, values)
-    assert found.names == names if names else not found.table.named
+    assert found.names == names if names else not found.table.files[0].named
     assert list(found.labels.values()) == ([labels] if labels else [])
 
 

@@ -21,7 +21,7 @@ def with_column(name, cells):
         ("id", [5, 3, 5]), ("PatientID", [911, 12, 40]), ("sample_id", [1, 2, 3]),
         ("Unnamed: 0", [0, 1, 2]), ("No.", [1, 2, 3]), ("code", ["007", "12", "130"]),
         ("date", [45306, 45325, 45301]), ("when", ["31.01.2024", "01.02.2024"]),
-        ("Year", range(1990, 1999)), ("n", range(1, 31)), ("flag", ["TRUE", "FALSE"]),
+        ("Year", range(1990, 1999)), ("n", range(1, 31)),
     ],
 )  # fmt: skip
 def test_identifiers_and_dates_are_labels(read, name, cells):
@@ -125,7 +125,7 @@ def test_a_folder_is_one_table_matched_by_name(read, tmp_path):
     assert_array_equal(found.values, [[1, 2], [3, 4], [5, 6.5]])
     assert found.labels == {"site": ["x", "y", None]}
     assert found.table.locate(2).endswith("p10.csv, line 2")
-    parts = pickle.loads(pickle.dumps(found.table.parts()))
+    parts = pickle.loads(pickle.dumps(found.table.by_file()))
     assert_array_equal(np.concatenate([b.values for p in parts for b in p.batches()]), found.values)
 
 

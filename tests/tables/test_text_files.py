@@ -9,8 +9,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+import prinax
 from prinax.errors import PrinaxError
-from prinax.storage.files import ReadOptions, open_table, options
+from prinax.storage.files import limits
 
 pytestmark = pytest.mark.usefixtures("chunking")
 
@@ -101,7 +102,7 @@ def test_a_category_called_average_is_no_total(read):
 @pytest.mark.parametrize("text", [BODY, european(BODY), "My survey\n" + BODY])
 def test_a_file_without_a_header_keeps_its_first_row(read, text):
     found = read(text)
-    assert (found.names, found.table.named) == (["x1", "x2", "x3"], False)
+    assert (found.names, found.table.files[0].named) == (["x1", "x2", "x3"], False)
     assert_array_equal(found.values, VALUES)
 
 
@@ -134,7 +135,7 @@ def test_the_header_option_overrides(read):
 @pytest.mark.parametrize("header", ['"a","b","c"', ",a,b,c", '"","a","b","c"'])
 def test_row_names_as_r_and_pandas_write_them(read, header):
     found = read(header + "\n" + "".join(f'"{7 * i}",{row}\n' for i, row in enumerate(ROWS)))
-    assert (found.names, found.table.row_label) == (["a", "b", "c"], "row")
+    assert (found.names, found.table.schema.row_label) == (["a", "b", "c"], "row")
     assert found.labels["row"][:2] == ["0", "7"]
     assert_array_equal(found.values, VALUES)
 
@@ -152,7 +153,7 @@ def test_the_first_accent_may_come_late(read):
 
 def test_another_encoding_can_be_named(read):
     assert read(("рост,вес,c\n" + BODY).encode("cp1251"), encoding="cp1251").names[0] == "рост"
-    with pytest.raises(PrinaxError, match="--encoding"):
+    with pytest.raises(PrinaxError, match="encoding="):
         read(("é,b,c\n" + BODY).encode("cp1252"), encoding="utf-8")
 
 
@@ -203,7 +204,7 @@ def test_an_ambiguous_number_follows_the_separator(read, separator, cell, value,
     text = f"a{separator}b\n" + f"{cell}{separator}3\n" * 60
     found = read(text)
     assert found.values[0, 0] == value
-    assert f"--decimal {option}" in found.notices
+    assert f"decimal={option}" in found.notices
     assert read(text, decimal=option[1]).values[0, 0] == {12500: 12.5, 12.5: 12500}[value]
 
 
@@ -294,10 +295,10 @@ def test_transposing_spectra_in_columns(read):
 
 def test_standard_input_can_be_read_twice(monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(gzip.compress(CLEAN.encode()))))
-    table = open_table(["-"])
+    table = prinax.read("-")
     for copy in (table, table, pickle.loads(pickle.dumps(table))):
         assert_array_equal(np.concatenate([batch.values for batch in copy.batches()]), VALUES)
-    spool = table.files[0].text.file.path if table.matrix is None else None
+    spool = table.files[0].text.file.path if table.held is None else None
     del table, copy
     assert spool is None or not spool.exists()
 
@@ -316,10 +317,10 @@ def test_what_is_no_table_is_refused(read, content, message):
 
 
 def test_limits(read, monkeypatch):
-    monkeypatch.setattr(options, "MAX_COLUMNS", 100)
+    monkeypatch.setattr(limits, "MAX_COLUMNS", 100)
     with pytest.raises(PrinaxError, match="101 columns"):
         read("1," * 100 + "1\n")
-    monkeypatch.setattr(options, "MAX_LINE_BYTES", 1000)
+    monkeypatch.setattr(limits, "MAX_LINE_BYTES", 1000)
     with pytest.raises(PrinaxError, match="a line over the limit"):
         read("a" * 5000)
 
@@ -328,8 +329,8 @@ def test_limits(read, monkeypatch):
     "bad", [{"separator": "ab"}, {"decimal": ";"}, {"encoding": "klingon"}, {"skip_rows": -1}]
 )
 def test_a_bad_option_is_named(bad):
-    with pytest.raises(PrinaxError, match="--" + next(iter(bad)).replace("_", "-")):
-        ReadOptions(**bad)
+    with pytest.raises(PrinaxError, match=rf"prinax.read\({next(iter(bad))}="):
+        prinax.read("absent.csv", **bad)
 
 
 @pytest.mark.parametrize("save", [str, european])

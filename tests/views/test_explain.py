@@ -1,6 +1,7 @@
 """The worked steps, against hand calculations."""
 
 import re
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from pages import Page
 from support import WORKED, signal
 
 import prinax
+from prinax.results.render import Title
 
 
 def words(explanation):
@@ -17,8 +19,9 @@ def words(explanation):
 
 def tables(explanation, title):
     """The numbers in the tables of one step."""
-    (step,) = (step for step in explanation.steps if title in step.title)
-    parts = (part for part in step.parts if hasattr(part, "cells"))
+    starts = [at for at, part in enumerate(explanation.parts) if isinstance(part, Title)]
+    (span,) = (s for s in pairwise([*starts, None]) if title in explanation.parts[s[0]].text)
+    parts = (part for part in explanation.parts[slice(*span)] if hasattr(part, "cells"))
     return [np.array([line[1:] for line in part.cells()[1:]], float) for part in parts]
 
 

@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
-from prinax.core.arrays import Array
-from prinax.errors import PrinaxError, listing
+from prinax.core import Array
+from prinax.errors import PrinaxError, listing, option
 from prinax.fitting import fit
 from prinax.model import Model
+from prinax.options import FitOptions
 from prinax.results.labelled import Labelled, Result, Table, labelled
-from prinax.storage.opening import as_source
+from prinax.storage import as_source
 
 # Kaiser's (1974) words, each from its tenth up.
 GRADES = ("unacceptable", "miserable", "mediocre", "middling", "meritorious", "marvellous")
@@ -48,27 +49,29 @@ class Adequacy(Result):
         ]
 
 
-def adequacy(data: Any, **options: Any) -> Adequacy:
-    """The Kaiser-Meyer-Olkin measure and Bartlett's test of sphericity, after `fit`'s options.
+def adequacy(data: Any, **options: Unpack[FitOptions]) -> Adequacy:
+    """Return the Kaiser-Meyer-Olkin measure and Bartlett's test of `data`, after `fit`'s `options`.
 
-    KMO is Σr² / (Σr² + Σp²) over the correlations r and the partial correlations p of all pairs.
     Both come from the correlation matrix, so `scale` changes nothing. Imputed values would confirm
     the correlations that made them, so missing="impute" fills gaps with the column means here.
+
+    >>> round(prinax.adequacy(cloud).kmo, 1)
+    0.6
     """
     from scipy.special import chdtrc
 
     if not options.get("center", True):
-        raise PrinaxError("adequacy works on correlations, so it cannot take center=False.")
+        raise PrinaxError(f"adequacy works on correlations, not with {option('center', False)}.")
     if options.get("normalize") == "snv":
-        raise PrinaxError(
-            'KMO and Bartlett\'s test are not defined after normalize="snv": each row sums to 0.'
-        )
+        snv = option("normalize", "snv")
+        raise PrinaxError(f"KMO and Bartlett's test are not defined after {snv}: rows sum to 0.")
     source = as_source(data)
-    if source.n_rows and options.get("weights") is None and source.width > 2 * source.n_rows:
+    as_it_is = options.get("weights") is None and not options.get("steps")
+    if as_it_is and source.n_rows and source.width > 2 * source.n_rows:
         raise _too_few_rows(source.n_rows, source.width)
     if options.get("missing") == "impute":
         options["missing"] = "mean"
-    model = fit(source, None, **{**options, "scale": "zscore"})
+    model = fit(source, None, **(options | {"scale": "zscore"}))
     varying = model.std > 0
     width = int(varying.sum())
     _require_invertible(model, width)
@@ -79,12 +82,10 @@ def adequacy(data: Any, **options: Any) -> Adequacy:
     by_variable[varying] = _share(plain, partial)
     chi_square = -(model.effective_samples - 1 - (2 * width + 5) / 6) * np.log(values).sum()
     chi_square, df = max(float(chi_square), 0.0), width * (width - 1) // 2
-    return Adequacy(
-        float(_share(plain.sum(), partial.sum())),
-        labelled(by_variable, model.feature_names, corner="variable", title="KMO"),
-        Bartlett(chi_square, df, float(chdtrc(df, chi_square))),
-        int(np.sum(model.gaps)) if model.missing == "mean" and model.gaps is not None else 0,
-    )
+    overall = float(_share(plain.sum(), partial.sum()))
+    each = labelled(by_variable, model.feature_names, corner="variable", title="KMO")
+    test = Bartlett(chi_square, df, float(chdtrc(df, chi_square)))
+    return Adequacy(overall, each, test, model.pipeline.filled_cells)
 
 
 def _off_diagonal_squares(matrix: Array) -> Array:
@@ -104,10 +105,8 @@ def _share(plain: Array, partial: Array) -> Array:
 
 
 def _too_few_rows(n_rows: int, width: int) -> PrinaxError:
-    return PrinaxError(
-        f"KMO and Bartlett's test need more rows than variables, but there are {n_rows:,} rows "
-        f"and {width:,} variables."
-    )
+    shape = f"{n_rows:,} rows and {width:,} variables"
+    return PrinaxError(f"KMO and Bartlett's test need more rows than variables, not {shape}.")
 
 
 def _require_invertible(model: Model, width: int) -> None:
@@ -115,7 +114,8 @@ def _require_invertible(model: Model, width: int) -> None:
         raise PrinaxError("KMO and Bartlett's test need at least two columns that vary.")
     if model.n_samples <= width:
         raise _too_few_rows(model.n_samples, width)
-    null = (model.null | (model.eigenvalues <= SINGULAR * model.eigenvalues[0]))[:width]
+    tiny = model.eigenvalues <= SINGULAR * model.eigenvalues[0]
+    null = (model.decomposition.null | tiny)[:width]
     if null.any():
         # What the real components do not span is the dependence.
         outside = 1 - (model.components[:width][~null] ** 2).sum(axis=0)

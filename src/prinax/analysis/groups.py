@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from prinax.core.arrays import Array
+from prinax.core import Array
+from prinax.schema.names import is_absent
 
 NO_GROUP = "(missing)"
 
@@ -18,10 +19,8 @@ def group_rows(labels: Array) -> tuple[list[str], Array]:
 
 
 def _name(cell: object) -> str:
-    if isinstance(cell, str):
-        return NO_GROUP if cell in ("", "NaT") else cell
-    name = str(cell).removesuffix(".0")
-    return NO_GROUP if name in ("None", "nan", "<NA>", "NaT") else name
+    name = cell if isinstance(cell, str) else str(cell).removesuffix(".0")
+    return NO_GROUP if name in ("", "NaT") or is_absent(cell) else name
 
 
 def _order(name: str) -> tuple[float, str]:

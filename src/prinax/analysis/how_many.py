@@ -2,22 +2,19 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Unpack
 
 import numpy as np
 
-from prinax.analysis.describe.measures import column_variances
-from prinax.core import Source
-from prinax.core.arrays import Array
+from prinax.core import Array, Source
 from prinax.errors import MissingValueError, PrinaxError, listing
-from prinax.fitting import Options, fit_source
-from prinax.fitting.missing import solve_with_gaps
-from prinax.fitting.preparing import prepare
+from prinax.fitting import Request, decompose, entered, fit_source
 from prinax.fitting.rules import BARS, Spectrum, count_by
 from prinax.model import Model
+from prinax.options import FitOptions
 from prinax.results.labelled import Labelled, Names, Result, Table, labelled
-from prinax.storage.opening import as_source
+from prinax.storage import as_source
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,52 +51,40 @@ class Counts(Result):
         ]
 
 
-def how_many(data: Any, **options: Any) -> Counts:
-    """Kaiser's rule, the broken stick, parallel analysis and Gavish-Donoho, in one table.
+def how_many(data: Any, **options: Unpack[FitOptions]) -> Counts:
+    """Return the counts of Kaiser's rule, the broken stick, parallel analysis and Gavish-Donoho.
 
-    `data` is anything that `fit` takes, with `fit`'s options, or a fitted Model. Gaps are imputed
+    `data` is anything that `fit` takes, with `fit`'s `options`, or a fitted Model. Gaps are imputed
     from as many components as parallel analysis keeps. A count of 0 means nothing but noise.
+
+    >>> prinax.how_many(cloud)["parallel"]
+    2
     """
     if "n_components" in options:
         raise PrinaxError("how_many finds n_components, so it does not take it.")
     if isinstance(data, Model) and options:
         raise PrinaxError(f"A Model is fitted already, so {listing(options)} cannot apply.")
-    model = (
-        data if isinstance(data, Model) else _fit(as_source(data), Options("parallel", **options))
-    )
-    if model.discarded is None:
-        raise PrinaxError(
-            "The rules need every eigenvalue, and this model has only the first ones. "
-            "Pass the data instead."
-        )
-    spectrum = Spectrum.of(
-        np.concat([model.eigenvalues, model.discarded]),
-        column_variances(model),
-        model.n_samples,
-        model.effective_samples,
-        model.center,
-    )
+    model = data if isinstance(data, Model) else _fit(as_source(data), Request("parallel", options))
+    pipeline, scaler = model.pipeline, model.pipeline.scaler
+    if model.decomposition.discarded is None:
+        raise PrinaxError("The rules need every eigenvalue, which this model lacks. Pass the data.")
+    rows = scaler.n_samples, scaler.effective_samples
+    spectrum = Spectrum.of(model.decomposition.spectrum, scaler.variances, *rows, scaler.center)
     names = [f"PC{number}" for number in range(1, len(spectrum.values) + 1)]
-    bars = {
-        rule: labelled(spectrum.bars(rule), names, corner="component", title=rule) for rule in BARS
-    }
-    imputed = model.missing == "impute" and model.gaps is not None and model.gaps.any()
-    return Counts(
-        {rule: spectrum.count_over(bars[rule]) for rule in BARS},
-        labelled(spectrum.values, names, corner="component", title="eigenvalue"),
-        bars,
-        len(model.filler.factors) if model.filler and imputed else 0,
-        model.notices,
-    )
+    bars = {r: labelled(spectrum.bars(r), names, corner="component", title=r) for r in BARS}
+    counts = {rule: spectrum.count_over(bars[rule]) for rule in BARS}
+    values = labelled(spectrum.values, names, corner="component", title="eigenvalue")
+    rank = len(pipeline.filler.factors) if pipeline.filler and pipeline.filled_cells else 0
+    return Counts(counts, values, bars, rank, model.notices)
 
 
-def _fit(source: Source, options: Options) -> Model:
+def _fit(source: Source, request: Request) -> Model:
     """Imputing from a component of noise makes it look real, so one must stand out before."""
-    if options.missing == "impute":
+    if request.missing == "impute":
         with suppress(MissingValueError):
-            return fit_source(source, replace(options, missing="error"))[0]
-        by_means, source = replace(options, missing="mean"), source.for_many_passes()
-        found = solve_with_gaps(prepare(source, by_means), by_means, by_means.goal(source.dtype))[0]
+            return fit_source(source, request.but(missing="error")).model
+        by_means = request.but(missing="mean")
+        _, _, (found, _), _ = decompose(entered(source, by_means), by_means, source.dtype)
         if not count_by("parallel", found.values, found.columns):
-            options = by_means
-    return fit_source(source, options)[0]
+            request = by_means
+    return fit_source(source, request).model

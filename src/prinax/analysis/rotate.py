@@ -2,32 +2,27 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 
-from prinax.analysis.describe.measures import column_variances, fitted
-from prinax.core.arrays import Array
-from prinax.errors import ConvergenceError, PrinaxError, listing
-from prinax.model import Model
+from prinax.core import Array
+from prinax.errors import ConvergenceError, PrinaxError, option
+from prinax.kinds import Classical
+from prinax.model import Model, altered, fitted
+from prinax.options import require_choice
 from prinax.results.labelled import Labelled, Result, Table, labelled
 from prinax.solvers.signs import rule_signs
 
-METHODS = ("varimax", "promax")
+Method = Literal["varimax", "promax"]
 PROMAX_POWER = 4
 SETTLED = 1e-13  # the slope of the criterion in every plane, for each variable
 MOST_SWEEPS = 2000
 STEPS_A_SWEEP = 20  # steps of all columns at once, which together cost about what a sweep does
 
 
-def _names(count: int) -> tuple[str, ...]:
-    return tuple(f"RC{number}" for number in range(1, count + 1))
-
-
-class _Scorer(Model):
-    @property
-    def component_names(self) -> tuple[str, ...]:
-        return _names(self.n_components)
+class _Rotated(Classical):
+    prefix = "RC"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,28 +41,25 @@ class Rotation(Result):
         """The covariances of the scaled variables with the rotated scores."""
         return labelled(self.loadings @ self.correlations, *self.loadings.axes, corner="variable")
 
-    def transform(
-        self, data: Any, *, device: str | None = None, progress: bool | None = None
-    ) -> Any:
-        """Rotated scores of unit variance: scores · loadingsᵀ is the model's reconstruction."""
-        return self.scorer.transform(data, device=device, progress=progress)
+    def transform(self, data: Any, **how: Any) -> Any:
+        """Like `Model.transform`, for rotated scores of unit variance."""
+        return self.scorer.transform(data, **how)
 
     @property
     def scorer(self) -> Model:
         """A model that serves only to compute the rotated scores."""
-        whitened = self.model.components * self.model.inverse_deviations[:, None]
+        whitened = self.model.components * self.model.decomposition.inverse_deviations[:, None]
         weights = np.linalg.solve(np.asarray(self.matrix), whitened)
-        return replace(_Scorer(**self.model.__getstate__()), components=weights, whiten=False)
+        return altered(self.model, kind=_Rotated(), components=weights, whiten=False)
 
     def table(self) -> Table:
         return self.loadings.table()
 
     def parts(self) -> Sequence[str | Table]:
         shares = {"variance": self.variance, "share": self.variance / self.model.total_variance}
-        style = ".3f" if self.model.scaling == "zscore" else ".4g"
         parts: list[str | Table] = [
             f"Loadings after {self.method} rotation",
-            replace(self.table(), style=style),
+            replace(self.table(), style=self.model.pipeline.scaler.style),
             "",
             Table(self.variance.rows, shares, "component", {"share": ".1%"}),
         ]
@@ -76,20 +68,23 @@ class Rotation(Result):
         return parts
 
 
-def rotate(model: Any, method: str = "varimax") -> Rotation:
-    """Rotate a model's loadings by "varimax" (Kaiser-normalised) or, obliquely, by "promax"."""
+def rotate(model: Any, method: Method = "varimax") -> Rotation:
+    """Return `model`'s loadings after the `method` "varimax" (Kaiser-normalised) or "promax".
+
+    >>> prinax.rotate(model).loadings.columns
+    ('RC1', 'RC2')
+    """
     model = fitted(model, "rotate")
-    if method not in METHODS:
-        raise PrinaxError(f"method={method!r} is not one of {listing(METHODS)}.")
+    require_choice("method", method, get_args(Method))
     # A component without variance has no loadings to turn.
-    real = ~model.null & (model.eigenvalues > 0)
+    real = model.decomposition.live
     model = model.truncate(int(np.append(real, False).argmin()))
     if model.n_components == 0:
         raise PrinaxError("The model has no component with any variance, so nothing to rotate.")
     loadings = model.loadings
     lengths = np.linalg.norm(loadings, axis=1)
     # Normalising would blow up the rounding in a variable that the components miss.
-    present = lengths > 1e-9 * np.sqrt(column_variances(model))
+    present = lengths > 1e-9 * np.sqrt(model.pipeline.scaler.variances)
     matrix = varimax(loadings[present] / lengths[present, None])
     if method == "promax":
         matrix = matrix @ _promax(loadings @ matrix)
@@ -100,7 +95,7 @@ def rotate(model: Any, method: str = "varimax") -> Rotation:
     leading = np.abs(rotated / np.abs(rotated).max(axis=0)).round(9).argmax(axis=0)
     order = np.lexsort([leading, -(variance / variance.sum()).round(11)])
     arrange = np.eye(len(order))[:, order] * rule_signs(rotated.T)[order]
-    names = _names(len(order))
+    names = tuple(f"{_Rotated.prefix}{number + 1}" for number in range(len(order)))
     return Rotation(
         method,
         labelled(rotated @ arrange, model.feature_names, names, corner="variable"),
@@ -132,9 +127,7 @@ def varimax(loadings: Array) -> Array:
         if not _sweep(columns, width):
             return matrix
         matrix = columns[:, width:].T
-    raise ConvergenceError(
-        f"Varimax of {count} components did not settle in {MOST_SWEEPS:,} sweeps. Rotate fewer."
-    )
+    raise ConvergenceError(f"Varimax did not settle in {MOST_SWEEPS:,} sweeps. Rotate fewer.")
 
 
 def _sweep(columns: Array, width: int) -> bool:
@@ -167,7 +160,7 @@ def _promax(loadings: Array) -> Array:
     if np.linalg.cond(step) > 1e10:
         raise PrinaxError(
             "Promax collapses these components into each other, as one variable dominates several. "
-            'Fit with scale="zscore" or fewer components, or use "varimax".'
+            f"Fit with {option('scale', 'zscore')} or fewer components, or use varimax."
         )
     step /= sizes[:, None]
     scaled: Array = step * np.linalg.norm(np.linalg.inv(step), axis=1)

@@ -12,22 +12,12 @@ from prinax.cli.explain import explain
 from prinax.cli.fit import fit
 from prinax.cli.how_many import how_many
 from prinax.cli.outliers import check, monitor, outliers
-from prinax.cli.running import as_command
+from prinax.cli.running import Command, as_command
 from prinax.cli.select import select
 from prinax.cli.transform import reconstruct, transform
 
-COMMANDS = (
-    fit,
-    transform,
-    reconstruct,
-    how_many,
-    describe,
-    select,
-    outliers,
-    monitor,
-    check,
-    explain,
-)
+MODELS = fit, transform, reconstruct
+ANALYSES = how_many, describe, select, outliers, monitor, check, explain
 
 app = typer.Typer(
     help="Exact, fast principal component analysis of the table that you have.",
@@ -37,8 +27,8 @@ app = typer.Typer(
     rich_markup_mode=None,  # Plain help is shorter, and spares the import of Rich.
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in COMMANDS:
-    app.command(no_args_is_help=True, short_help=command.__doc__)(as_command(command))
+for command in (*MODELS, *ANALYSES):
+    app.command(cls=Command, no_args_is_help=True, short_help=command.__doc__)(as_command(command))
 
 
 def _print_version(asked: bool) -> None:
@@ -47,15 +37,11 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
+_VERSION = typer.Option("--version", callback=_print_version, is_eager=True, help="Print it.")
+
+
 @app.callback()
-def _options(
-    version: Annotated[
-        bool,
-        typer.Option(
-            "--version", callback=_print_version, is_eager=True, help="Print the version."
-        ),
-    ] = False,
-) -> None:
+def _options(version: Annotated[bool, _VERSION] = False) -> None:
     pass
 
 

@@ -1,10 +1,13 @@
 """`prinax describe`, and the options about meaning that `prinax fit` shares with it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from prinax.cli.options import Choosing, Files, Fitting, Json, option, output
-from prinax.cli.outputs import is_piped, staged
+from typer import Option
+
+import prinax
+from prinax.cli.options import Choosing, Files, Fitting, Json, option
+from prinax.cli.outputs import is_piped, output, staged
 from prinax.cli.printing import show, show_json
 from prinax.errors import PrinaxError
 
@@ -12,32 +15,22 @@ if TYPE_CHECKING:
     from prinax.core import Source
     from prinax.model import Model
     from prinax.results.labelled import Result
-    from prinax.storage.files import FileTable
+    from prinax.storage.files.source import FileSource
 
 Results = dict[str, Any]
 
 
 @dataclass
 class Meaning:
-    supplementary: Annotated[
-        list[str] | None,
-        option("Columns to place on the components, without shaping them.", metavar="NAMES"),
-    ] = None
-    rotate: Annotated[
-        Literal["varimax", "promax"] | None,
-        option("Rotate the loadings: varimax or promax.", metavar="HOW"),
-    ] = None
-    bootstrap: Annotated[
-        bool, option("Give intervals for the eigenvalues and loadings.", "--bootstrap")
-    ] = False
+    supplementary: Annotated[list[str] | None, option("Columns to place, not fit.", "NAMES")] = None
+    rotate: Annotated[Literal["varimax", "promax"] | None, option("Rotate the loadings.")] = None
+    bootstrap: Annotated[bool, Option("--bootstrap", help="Give intervals.")] = False
     resamples: Annotated[int, option("For --bootstrap.", metavar="N", min=20)] = 1000
     level: Annotated[float, option("Of the intervals.", metavar="SHARE")] = 0.95
-    block_length: Annotated[
-        int | None, option("Resample a time series in blocks of N rows.", metavar="N", min=1)
-    ] = None
+    block_length: Annotated[int | None, option("Rows to resample together.", "N", min=1)] = None
     seed: Annotated[int, option("Of the resamples.", metavar="N", min=0)] = 0
 
-    def set_aside(self, table: "FileTable") -> "FileTable":
+    def set_aside(self, table: "FileSource") -> "FileSource":
         """Before the fit: check the options, and take the supplementary columns out."""
         if self.bootstrap:
             self._plan()
@@ -47,10 +40,9 @@ class Meaning:
             return table
         from prinax.schema.names import pick
 
-        first = table.files[0]
-        names = list(dict.fromkeys([*first.names, *table.labels]))
-        self.supplementary = list(aside := pick(self.supplementary, names, first.place))
-        if not (variables := [name for name in table.variables if name not in aside]):
+        schema = table.schema
+        self.supplementary = list(aside := pick(self.supplementary, schema.names, schema.place))
+        if not (variables := [name for name in schema.variables if name not in aside]):
             raise PrinaxError("--supplementary takes every numeric column, so none is left to fit.")
         return table.select(variables)
 
@@ -58,13 +50,9 @@ class Meaning:
         self, model: "Model", source: "Source", fitting: Fitting, everything: bool = False
     ) -> Results:
         """After the fit: what was asked for, and with `everything` the variables and rows too."""
-        import prinax
-
         found: Results = {}
         if everything or self.supplementary:
-            described = prinax.describe(
-                model, source, self.supplementary, device=fitting.device, progress=fitting.progress
-            )
+            described = prinax.describe(model, source, self.supplementary, **fitting.running)
             if everything:
                 found |= {"variables": described.variables, "rows": described.rows}
             if described.supplementary:
@@ -72,7 +60,7 @@ class Meaning:
         if self.rotate:
             found["rotation"] = prinax.rotate(model, self.rotate)
         if self.bootstrap:
-            found["bootstrap"] = self._plan().run(model, source, fitting.options())
+            found["bootstrap"] = self._plan().of(model, source, fitting.request())
         return found
 
     def _plan(self) -> Any:
@@ -104,9 +92,8 @@ def as_fields(results: Results) -> dict[str, Any]:
             "eta2": extra.categories and dict(zip(extra.eta2.rows, extra.eta2, strict=True)),
         }
     if rotation := results.get("rotation"):
-        fields["rotation"] = take(
-            rotation, "method", "loadings", "variance", "matrix", "correlations"
-        )
+        measures = "loadings", "variance", "matrix", "correlations"
+        fields["rotation"] = take(rotation, "method", *measures)
     if intervals := results.get("bootstrap"):
         settings = "level", "n_resamples", "block_length"
         fields["bootstrap"] = take(intervals, *settings, "eigenvalue_interval", "loading_interval")
@@ -114,23 +101,9 @@ def as_fields(results: Results) -> dict[str, Any]:
 
 
 def write_result(path: str, result: "Result") -> None:
-    from prinax.storage.files import write_table
+    from prinax.storage.files.writing import write_table
 
     write_table(path, result.to_frame("polars"))
-
-
-def _write_rows(
-    path: str, result: "Result", model: "Model", table: "FileTable", show: bool | None
-) -> None:
-    """With all their labels, as scores are written."""
-    import numpy as np
-
-    from prinax.cli.data import LabelledRows, write_rows
-
-    rows, columns = LabelledRows(table, model.recipe.history), result.table().columns
-    for batch in table.batches(labels=True):
-        rows.note(batch)
-    write_rows(path, list(columns), rows, [np.column_stack(list(columns.values()))], show)
 
 
 def describe(
@@ -147,40 +120,30 @@ def describe(
     json: Json = False,
 ) -> None:
     """Say what the components mean: correlations, cos², contributions, rotations, intervals."""
-    from prinax.cli.data import analyse, open_data, write_scores
-    from prinax.fitting import fit_source
+    from prinax.model.summary import Summary
 
-    for path, asked, need in (
-        (placed, meaning.supplementary, "--placed needs --supplementary."),
-        (
-            rotated or rotated_scores,
-            meaning.rotate,
-            "--rotated and --rotated-scores need --rotate.",
-        ),
-        (intervals, meaning.bootstrap, "--intervals needs --bootstrap."),
-    ):
-        if path and not asked:
-            raise PrinaxError(need)
+    if placed and not meaning.supplementary:
+        raise PrinaxError("--placed needs --supplementary.")
+    if (rotated or rotated_scores) and not meaning.rotate:
+        raise PrinaxError("--rotated and --rotated-scores need --rotate.")
+    if intervals and not meaning.bootstrap:
+        raise PrinaxError("--intervals needs --bootstrap.")
     outputs = {"variables": variables, "rows": rows, "supplementary": placed}
     outputs |= {"rotation": rotated, "bootstrap": intervals}
     piped = is_piped(json, *outputs.values(), rotated_scores)
     with staged([*files, reading.metadata], [*outputs.values(), rotated_scores]) as paths:
-        table = meaning.set_aside(open_data(files, reading))
-        (model, _), source = analyse(table, fitting, lambda x: fit_source(x, fitting.options()))
-        results = meaning.results(model, source, fitting, everything=True)
+        table = meaning.set_aside(reading.open(files))
+        model = prinax.fit(table, fitting.n_components, **fitting.options)
+        results = meaning.results(model, table, fitting, everything=True)
         for name, path in outputs.items():
             if path and name == "rows":
-                _write_rows(paths[path], results[name], model, source.table, fitting.progress)
+                results[name].write(paths[path])
             elif path:
                 write_result(paths[path], results[name])
         if rotated_scores:
-            scorer = results["rotation"].scorer
-            write_scores(
-                paths[rotated_scores], scorer, source.table, fitting.device, fitting.progress
-            )
+            results["rotation"].transform(table, to=paths[rotated_scores], **fitting.running)
     if json:
         names = "n_samples", "feature_names", "eigenvalues", "explained_variance_ratio", "notices"
         show_json({name: getattr(model, name) for name in names} | as_fields(results))
     else:
-        lines = f"Read {table.description}", fitting.defaults_used(), replace(model, notices=())
-        show("\n".join(str(line) for line in (*lines, *as_text(results)) if line), aside=piped)
+        show(fitting.report(table, Summary(model), *as_text(results)), aside=piped)

@@ -1,16 +1,12 @@
 """`prinax explain`."""
 
+import prinax
 from prinax.cli.options import Choosing, Files, Fitting
-from prinax.cli.printing import show
+from prinax.cli.printing import as_flag, show
 
 
 def explain(files: Files, reading: Choosing, fitting: Fitting) -> None:
     """Show the calculation step by step, on your own numbers."""
-    from prinax.cli.data import analyse, open_data
-    from prinax.views.explain.work import explain_source
-
-    table = open_data(files, reading)
-    steps, _ = analyse(
-        table, fitting, lambda rows: explain_source(rows, fitting.options(), command=True)
-    )
-    show(f"Read {table.description}\n\n{steps}")
+    table = reading.open(files)
+    steps = prinax.explain(table, fitting.n_components, **fitting.options)
+    show(f"Read {table.origin.description}\n\n{steps.as_text(as_flag)}")

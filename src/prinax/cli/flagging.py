@@ -7,22 +7,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from prinax.analysis.outliers import Limits, screening
 from prinax.analysis.outliers.distances import BLAMED, Gauge, Verdicts
-from prinax.analysis.outliers.limits import Limits
-from prinax.analysis.outliers.screening import (
-    count_in_words,
-    expected_flags,
-    limits_in_words,
-    verdict_columns,
-    worst_first,
-)
-from prinax.cli.data import LabelledRows
-from prinax.core.arrays import Array
+from prinax.analysis.outliers.screening import expected_flags, verdict_columns, worst_first
+from prinax.core import Array, Source
 from prinax.model import Model
 from prinax.progress import ProgressBar
-from prinax.results import labelled
-from prinax.storage.files import FileTable
-from prinax.storage.files.part import announce
+from prinax.results.labelled import Table
+from prinax.steps.prepared import Prepared
+from prinax.steps.streaming import pieces
 from prinax.storage.files.writing import open_frames
 
 
@@ -34,7 +27,23 @@ class Tally:
         self.counts = dict.fromkeys(["n_rows", "n_flagged", "n_over_t2", "n_over_q"], 0)
         self._worst, self._rows = np.empty((0, 2 + 2 * BLAMED)), list[tuple[int, str | None]]()
 
-    def add(self, judged: Array, numbers: Array, labels: pl.Series | None) -> None:
+    def judge(
+        self, table: Source, path: str | None, device: str | None, progress: bool | None
+    ) -> None:
+        """One pass, which also writes a line for each row where there is a `path`."""
+        model, limits, label = self.model, self.limits, table.schema.row_label
+        rows = Prepared(model.pipeline, table, None, device)
+        output = open_frames(path) if path else nullcontext()
+        judge = partial(Gauge.of(model).judge, limits=limits)
+        with ProgressBar("Checking", progress), output as write:
+            for judged, labels, places, empty in pieces(rows, judge):
+                names = labels[label].filter(~empty) if label else None
+                self._add(judged[~empty], places[~empty] + 1, names)
+                if write:
+                    verdicts = Verdicts.of(np.where(empty[:, None], 0, judged), limits)
+                    write(_frame(verdicts, model, places + 1, labels, empty))
+
+    def _add(self, judged: Array, numbers: Array, labels: pl.Series | None) -> None:
         verdicts = Verdicts.of(judged, self.limits)
         found = len(judged), verdicts.flagged.sum(), verdicts.over_t2.sum(), verdicts.over_q.sum()
         for name, count in zip(self.counts, found, strict=True):
@@ -49,17 +58,17 @@ class Tally:
 
     def __str__(self) -> str:
         (n_rows, flagged, over_t2, over_q), limits = self.counts.values(), self.limits
-        lines = [limits_in_words(limits, self.model), count_in_words(flagged, n_rows, limits)]
+        lines = [screening.limits_in_words(limits, self.model)]
+        lines.append(screening.count_in_words(flagged, n_rows, limits))
         if flagged:
-            lines.append(
-                f"Over the T² limit: {over_t2:,} ({over_t2 / n_rows:.2%}). "
-                f"Over the Q limit: {over_q:,} ({over_q / n_rows:.2%})."
-            )
+            over = (f"{count:,} ({count / n_rows:.2%})" for count in (over_t2, over_q))
+            lines.append("Over the T² limit: {}. Over the Q limit: {}.".format(*over))
         if self._rows:
             numbers, labels = zip(*self._rows, strict=True)
             columns = verdict_columns(Verdicts.of(self._worst, limits), self.model.feature_names)
             del columns["flagged"]
-            lines.append(_in_full(numbers, {"label": labels} | columns if any(labels) else columns))
+            columns = {"label": labels} | columns if any(labels) else columns
+            lines.append(str(Table(numbers, columns, "row", most=self._top)))
         if more := flagged - len(self._rows):
             lines.append(f"… and {more:,} more. --top shows more, and -o writes every row.")
         return "\n".join(lines)
@@ -80,48 +89,13 @@ class Tally:
         return limit_fields(self.model, self.limits) | totals | {"worst": rows}
 
 
-def _in_full(names: tuple[int, ...], columns: dict[str, Any]) -> str:
-    """A table prints only so many rows, so a long one comes in pages."""
-    pages = [slice(at, at + labelled.MOST_ROWS) for at in range(0, len(names), labelled.MOST_ROWS)]
-    tables = [
-        labelled.Table(names[page], {title: cells[page] for title, cells in columns.items()}, "row")
-        for page in pages
-    ]
-    return "\n".join(table.as_text() for table in tables)
-
-
 def _finite(value: float) -> float | None:
     return float(value) if np.isfinite(value) else None
 
 
 def limit_fields(model: Model, limits: Limits) -> dict[str, Any]:
-    return {
-        "n_components": model.n_components,
-        "alpha": limits.alpha,
-        "t2_limit": limits.t2,
-        "q_limit": limits.q,
-    }
-
-
-def flag_rows(
-    tally: Tally, table: FileTable, path: str | None, device: str | None, show: bool | None
-) -> None:
-    """One pass, which fills the tally and writes a line for each row where there is a `path`."""
-    model, limits, history = tally.model, tally.limits, tally.model.recipe.history
-    rows = LabelledRows(table.select(model.feature_names[: model.n_columns]), history)
-    source = model.open(rows, device)
-    announce(source.notices)
-    number = 1 + (0 if history and table.newest_first else history)
-    with ProgressBar("Checking", show), open_frames(path) if path else nullcontext() as write:
-        for judged in source.stream(partial(Gauge.of(model).judge, limits=limits)):
-            labels, empty = rows.take(len(judged))
-            numbers, number = np.arange(number, number + len(judged)), number + len(judged)
-            names = labels[table.row_label].filter(~empty) if table.row_label else None
-            tally.add(judged[~empty], numbers[~empty], names)
-            if write:
-                write(_frame(Verdicts.of(judged, limits), model, numbers, labels, empty))
-    if rows.empty_rows.count:
-        announce([f"Not judged, for want of any value: {rows.empty_rows}."])
+    names = "t2_limit", "q_limit", "alpha"
+    return {"n_components": model.n_components, **dict(zip(names, limits, strict=True))}
 
 
 def _frame(

@@ -1,35 +1,30 @@
-"""The options that commands share, each defined once."""
+"""The options that commands share, made from the library's own declaration."""
 
-from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from collections.abc import Sequence
+from functools import partial
+from inspect import Parameter, Signature
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_origin
 
 from typer import Argument, Option
 
-from prinax.errors import PrinaxError
+from prinax.cli.printing import FLAGS
+from prinax.errors import PrinaxError, announce
+from prinax.options import FITTING, READING, RULES, AtLeast, Declared, Wanted
 
 if TYPE_CHECKING:
-    from prinax.fitting import Options
-    from prinax.storage.files import ReadOptions
+    from prinax.fitting import Request
+    from prinax.storage.files.source import FileSource
 
 SHARE, FEWEST = 0.9, 3  # of the variance and of components, unless -k says otherwise
+DEFAULTS = {"scale": "zscore", "missing": "impute"}  # where they differ from the library's
 
 
-def option(help: str, *flags: str, **more: Any) -> Any:
-    return Option(*flags, help=help, **more)
+def option(help: str, metavar: str | None = None, **more: Any) -> Any:
+    return Option(help=help, metavar=metavar, **more)
 
 
-def output(help: str, *flags: str) -> Any:
-    """An option that names a file to write."""
-    return Option(*flags, help=help, metavar="FILE", show_default=False)
-
-
-Files = Annotated[
-    list[str],
-    Argument(
-        metavar="FILE",
-        help="Text, Excel, Parquet, Arrow, .npy, .npz or .mtx files, a folder, or - for a pipe.",
-    ),
-]
+_FORMATS = "Text, Excel, Parquet, Arrow, .npy, .npz or .mtx files, a folder, or - for a pipe."
+Files = Annotated[list[str], Argument(metavar="FILE", help=_FORMATS)]
 Json = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
 Device = Annotated[str | None, option("A GPU to run on, such as cuda.", metavar="NAME")]
 Progress = Annotated[bool | None, option("Show a bar.", show_default="on a terminal")]
@@ -46,131 +41,89 @@ def count_or_share(text: str) -> int | float | None:
     return share if 0 < share < 1 else None
 
 
-@dataclass
+_parameter = partial(Parameter, kind=Parameter.KEYWORD_ONLY)
+
+
+def _parameters(declared: Declared, without: str = "") -> list[Parameter]:
+    """A parameter for Typer from each declared option."""
+    parameters = []
+    for name, (default, help, metavar) in declared.about.items():
+        hint, choices = declared.types[name], declared.choices[name]
+        default = DEFAULTS.get(name, default)
+        flag = FLAGS.get(name, f"--{name.replace('_', '-')}")
+        if True in choices:
+            flag += f"/--no-{flag[2:]}" * (default is not False)
+        elif choices:
+            words = tuple(choice or "none" for choice in choices if choice or default)
+            hint, metavar = Literal[words], "|".join(words)
+        elif get_origin(hint) is Sequence:
+            hint, default, help = list[str], None, f"{help} Repeatable."
+        elif hint not in (int, float, int | None, tuple[float, float]):
+            hint = str
+        annotation = Annotated[hint, Option(flag, help=help, metavar=metavar)]  # type: ignore[valid-type]
+        parameters.append(_parameter(name, default=default, annotation=annotation))
+    return [parameter for parameter in parameters if parameter.name != without]
+
+
 class Reading:
-    """How to read the files, whatever their variables are."""
+    """How to read the files, for a command that takes its variables from a model."""
 
-    labels: Annotated[
-        list[str] | None, option("Numeric columns that only label the rows.", metavar="NAMES")
-    ] = None
-    exclude: Annotated[list[str] | None, option("Columns to leave out.", metavar="NAMES")] = None
-    metadata: Annotated[
-        str | None, option("A table of more labels, joined on the row label.", metavar="FILE")
-    ] = None
-    transpose: Annotated[bool, option("The variables are in rows.", "--transpose")] = False
-    sheet: Annotated[
-        str | None, option("A workbook's sheet, by name or by number from 1.", metavar="NAME")
-    ] = None
-    separator: Annotated[
-        str | None, option("A character, or comma, semicolon, tab, pipe, space.", metavar="MARK")
-    ] = None
-    decimal: Annotated[str | None, option("The decimal mark: . or ,", metavar="MARK")] = None
-    header: Annotated[
-        bool | None, option("Whether the table starts with names.", "--header/--no-header")
-    ] = None
-    encoding: Annotated[str | None, option("Such as cp1250.", metavar="NAME")] = None
-    skip_rows: Annotated[int | None, option("Lines above the table.", metavar="N")] = None
-    skip_footer: Annotated[int | None, option("Lines below the table.", metavar="N")] = None
-    missing_values: Annotated[
-        list[str] | None,
-        option("A text that marks a gap, such as -999. Repeatable.", metavar="TEXT"),
-    ] = None
+    __signature__ = Signature(_parameters(READING, without="columns"))
 
-    def options(self) -> "ReadOptions":
-        from prinax.storage.files import ReadOptions
+    def __init__(self, **given: Any) -> None:
+        self.given: Any = given
+        self.metadata: str | None = given["metadata"]
 
-        return ReadOptions(**vars(self))
+    def open(self, files: Sequence[str], wanted: Wanted = None) -> "FileSource":
+        from prinax.storage.files.opening import open_source
+        from prinax.storage.reading import checked_reading
+
+        # Messages and outputs of the command always name a column, if only as x3.
+        table = open_source(list(files), checked_reading(self.given), wanted).but(named=True)
+        announce(*table.notices)
+        return table
 
 
-@dataclass
 class Choosing(Reading):
-    """`Reading`, for a command that picks the variables itself and not from a model."""
+    """`Reading`, for a command that picks the variables itself."""
 
-    columns: Annotated[
-        list[str] | None,
-        option(
-            "The variables: names with commas between, or a range such as 950:1650.",
-            metavar="NAMES",
-        ),
-    ] = None
+    __signature__ = Signature(_parameters(READING))
 
 
-@dataclass
+_KEEP = f"A count, a share such as 0.9 or 90%, all, or a rule: {', '.join(RULES)}."
+_KEEP += f" By default {SHARE:.0%}, but at least {FEWEST}."
+_K = Option("-k", "--components", help=_KEEP, metavar="K", show_default=False)
+_COUNT = _parameter("components", default=None, annotation=Annotated[str, _K])
+
+
 class Fitting:
-    components: Annotated[
-        str | None,
-        option(
-            "A count, a share such as 0.9 or 90%, all, or a rule: kaiser, broken-stick, parallel, "
-            "gavish-donoho, mle.",
-            "-k",
-            "--components",
-            metavar="K",
-            show_default=f"{SHARE}, but at least {FEWEST}",
-        ),
-    ] = None
-    scale: Annotated[
-        Literal["zscore", "minmax", "pareto", "none"],
-        option("zscore, minmax, pareto or none, for each column.", metavar="HOW"),
-    ] = "zscore"
-    feature_range: Annotated[
-        tuple[float, float], option("The range for minmax.", metavar="LOW HIGH")
-    ] = (0, 1)
-    log: Annotated[
-        Literal["log", "log1p"] | None, option("Take log or log1p first.", metavar="HOW")
-    ] = None
-    normalize: Annotated[
-        Literal["snv", "l2"] | None,
-        option("Scale each row: snv (spectra) or l2 (embeddings).", metavar="HOW"),
-    ] = None
-    center: Annotated[bool, option("Subtract the column means.")] = True
-    whiten: Annotated[bool, option("Give the scores unit variance.", "--whiten")] = False
-    weights: Annotated[str | None, option("A column of row weights.", metavar="NAME")] = None
-    weight_kind: Annotated[
-        Literal["frequency", "relative"],
-        option("frequency (repeated rows) or relative.", metavar="KIND"),
-    ] = "frequency"
-    missing: Annotated[
-        Literal["impute", "mean", "drop", "error"],
-        option("For gaps: impute, mean, drop (the row) or error.", metavar="HOW"),
-    ] = "impute"
-    max_missing: Annotated[
-        float,
-        option("Set aside columns with a larger share of gaps.", metavar="SHARE", min=0, max=1),
-    ] = 0.5
-    diff: Annotated[bool, option("Analyse the changes from row to row.", "--diff")] = False
-    lags: Annotated[int, option("Add so many previous values as variables.", metavar="N")] = 0
-    solver: Annotated[str, option("auto, covariance, gram, lanczos or qr.", metavar="NAME")] = (
-        "auto"
-    )
-    device: Device = None
-    progress: Progress = None
+    """The arguments of `prinax.fit` after the data."""
 
-    def __post_init__(self) -> None:
-        if self.feature_range != Fitting.feature_range and self.scale != "minmax":
-            raise PrinaxError("--feature-range needs --scale minmax.")
-        if self.weight_kind != Fitting.weight_kind and self.weights is None:
-            raise PrinaxError("--weight-kind needs --weights.")
-        if self.max_missing != Fitting.max_missing and self.missing in ("drop", "error"):
-            raise PrinaxError("--max-missing needs --missing impute or --missing mean.")
+    __signature__ = Signature([_COUNT, *_parameters(FITTING)])
 
-    def keywords(self) -> dict[str, Any]:
-        """The arguments of `prinax.fit` after the data, `n_components` included."""
-        own = ("components", "max_missing")
-        given = {f.name: getattr(self, f.name) for f in fields(Fitting) if f.name not in own}
-        return given | {
-            "n_components": self._n_components(),
-            "scale": None if self.scale == "none" else self.scale,
-        }
+    def __init__(self, components: str | None = "all", **given: Any) -> None:
+        self.components, self.running = components, {x: given[x] for x in ("device", "progress")}
+        self.options: Any = given | {"steps": given["steps"] or ()}
+        self.options["scale"] = None if given["scale"] == "none" else given["scale"]
+        filling = given["missing"] in ("impute", "mean")
+        for name, useful, need in (
+            ("feature_range", given["scale"] == "minmax", "--scale minmax"),
+            ("weight_kind", given["weights"], "--weights"),
+            ("max_missing", filling, "--missing impute or --missing mean"),
+        ):
+            if not useful and given[name] != FITTING.defaults[name]:
+                raise PrinaxError(f"--{name.replace('_', '-')} needs {need}.")
+        self.request()  # A mistake should not wait for the files to be read.
 
-    def options(self) -> "Options":
-        from prinax.fitting import Options
+    def request(self) -> "Request":
+        from prinax.fitting import Request
 
-        return Options(**self.keywords())
+        return Request(self.n_components, self.options)
 
     def defaults_used(self) -> str:
         """A sentence on what the command did unasked, since the library's defaults differ."""
         said = []
-        if self.scale == "zscore":
+        if self.options["scale"] == "zscore":
             said.append("Columns are z-scored (--scale none keeps their units).")
         if self.components is None:
             said.append(
@@ -179,9 +132,8 @@ class Fitting:
             )
         return " ".join(said)
 
-    def _n_components(self) -> Any:
-        from prinax.fitting.options import RULES, AtLeast
-
+    @property
+    def n_components(self) -> Any:
         text = self.components
         if text is None:
             return AtLeast(SHARE, FEWEST)
@@ -189,7 +141,16 @@ class Fitting:
             return text if text in RULES else None
         if number := count_or_share(text):
             return number
-        raise PrinaxError(
-            f"-k takes a count from 1, a share between 0 and 1, all, or one of "
-            f"{', '.join(RULES)}; not {text!r}."
-        )
+        rules = ", ".join(RULES)
+        raise PrinaxError(f"-k takes a count, a share under 1, all, or {rules}; not {text!r}.")
+
+    def report(self, table: "FileSource", *results: object) -> str:
+        """What a command prints: how it read the table, what it did unasked, and what it found."""
+        lines = f"Read {table.origin.description}", self.defaults_used(), *results
+        return "\n".join(str(line) for line in lines if line)
+
+
+class Preparing(Fitting):
+    """`Fitting` without -k, for a command that keeps no components."""
+
+    __signature__ = Signature(_parameters(FITTING))

@@ -4,9 +4,17 @@ import errno
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
+
+from typer import Option
 
 from prinax.atomic import atomic_path
 from prinax.errors import PrinaxError
+
+
+def output(help: str, *flags: str) -> Any:
+    """An option that names a file to write."""
+    return Option(*flags, help=help, metavar="FILE", show_default=False)
 
 
 def is_piped(json: bool, *tables: str | None) -> bool:
@@ -35,10 +43,8 @@ def staged(
     endings = {path: table_format(path) for path in tables if path is not None}
     try:
         with ExitStack() as stack:
-            yield {
-                path: stack.enter_context(_stand_in(path, endings.get(path, Path(path).suffix)))
-                for path in paths
-            }
+            ends = {path: endings.get(path, Path(path).suffix) for path in paths}
+            yield {path: stack.enter_context(_stand_in(path, ends[path])) for path in paths}
     except OSError as error:
         if paths and error.errno in (errno.ENOSPC, errno.EFBIG, errno.EDQUOT):
             raise PrinaxError(f"Cannot write {', '.join(paths)}: {error.strerror}.") from None

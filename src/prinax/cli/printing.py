@@ -1,26 +1,26 @@
 """Results to standard output, notices to standard error. Text from the data stays plain text."""
 
 import json
-import re
+import shlex
 import sys
+from ast import literal_eval
+from contextlib import suppress
 from typing import Any
 
-from prinax.errors import printable
+from prinax.errors import Message, Option, printable
 
-_ARGUMENT = re.compile(
-    r"""(?<![\w'"])(n_components|scale|log|normalize|weights|weight_kind|missing|lags|solver|device"""
-    r"""|feature_range|alpha|limits|method|diff|whiten)=(?:["']([\w:-]+)["']|(True)|(?=[-\d(]))"""
-)
+FLAGS = {"n_components": "-k", "n_features": "-n", "n_resamples": "--resamples", "steps": "--step"}
 
 
-def in_flags(message: str) -> str:
-    """Spell the library's arguments, such as missing="drop", as the command's options."""
-
-    def flag(found: re.Match[str]) -> str:
-        name = "-k" if found[1] == "n_components" else "--" + found[1].replace("_", "-")
-        return name if found[3] else f"{name} {found[2] or ''}"
-
-    return _ARGUMENT.sub(flag, message)
+def as_flag(named: Option) -> str:
+    """An option of the library, such as missing="drop", as the command takes it."""
+    flag, value = FLAGS.get(named.name, f"--{named.name.replace('_', '-')}"), named.value or True
+    with suppress(ValueError, SyntaxError):
+        value = literal_eval(named.value)
+    if isinstance(value, bool):
+        return flag if value else f"--no-{flag[2:]}"
+    words = value if isinstance(value, tuple) else ["none" if value is None else value]
+    return f"{flag} {shlex.join(map(str, words))}"
 
 
 def show(result: object, aside: bool = False) -> None:
@@ -31,8 +31,12 @@ def show(result: object, aside: bool = False) -> None:
 
 def show_json(fields: dict[str, Any]) -> None:
     """Print one object. Arrays become lists."""
+    if "notices" in fields:
+        fields = fields | {"notices": [Message(x).spelled(as_flag) for x in fields["notices"]]}
     print(json.dumps(fields, default=lambda array: array.tolist(), allow_nan=False))
 
 
 def tell(kind: str, message: object) -> None:
-    print(f"{kind}: {printable(in_flags(str(message)))}", file=sys.stderr, flush=True)
+    text = getattr(message, "message", None)
+    text = text.spelled(as_flag) if isinstance(text, Message) else str(message)
+    print(f"{kind}: {printable(text)}", file=sys.stderr, flush=True)

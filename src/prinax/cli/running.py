@@ -1,6 +1,5 @@
 """What every command gets: shared groups of options, notices, and a clean end to any failure."""
 
-import dataclasses
 import inspect
 import io
 import os
@@ -10,23 +9,32 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import is_dataclass
 from functools import wraps
 from typing import Any
 
 import typer
+from typer.core import TyperCommand
 
+import prinax
 from prinax.cli.printing import tell
 from prinax.errors import Notice, PrinaxError
 
 
+class Command(TyperCommand):
+    def format_epilog(self, ctx: Any, formatter: Any) -> None:
+        """List the steps and the kinds. Only the help pays for their import."""
+        if any(parameter.name == "steps" for parameter in self.params):
+            for flag, table in ("--step", prinax.steps.STEPS), ("--kind", prinax.kinds.KINDS):
+                with formatter.section(f"Values of {flag}, as NAME or NAME:SETTING=VALUE,…"):
+                    formatter.write_dl([plugin.usage() for plugin in table.values()])
+
+
 def as_command(function: Callable[..., None]) -> Callable[..., None]:
-    """Spread each dataclass parameter into its fields, which Typer then takes for options."""
+    """Spread each group of options into its fields, which Typer then takes for options."""
     own = inspect.signature(function).parameters
-    groups: dict[str, Any] = {
-        name: parameter.annotation
-        for name, parameter in own.items()
-        if dataclasses.is_dataclass(parameter.annotation)
-    }
+    hints = {name: parameter.annotation for name, parameter in own.items()}
+    groups = {n: x for n, x in hints.items() if is_dataclass(x) or hasattr(x, "__signature__")}
     spread = {name: inspect.signature(group).parameters for name, group in groups.items()}
     parameters = [parameter for name, parameter in own.items() if name not in groups]
     parameters += [parameter for fields in spread.values() for parameter in fields.values()]

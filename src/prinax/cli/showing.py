@@ -6,40 +6,28 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from typer import Option
-
-from prinax.cli.options import Fitting
+from prinax.cli.options import option
 from prinax.cli.outputs import staged
 from prinax.errors import PrinaxError
 
 if TYPE_CHECKING:
-    from prinax.core import Source
     from prinax.model import Model
-    from prinax.storage.files import FileTable
-
-
-def _showing(help: str, metavar: str) -> Any:
-    return Option(help=help, metavar=metavar, rich_help_panel="Showing")
+    from prinax.storage.files.source import FileSource
 
 
 @dataclass
 class Showing:
-    report: Annotated[str | None, _showing("Write a report, as one HTML file.", "FILE")] = None
-    plots: Annotated[str | None, _showing("Save the plots in this folder.", "DIR")] = None
-    plot_format: Annotated[
-        Literal["png", "svg", "pdf"], _showing("png, svg or pdf, for --plots.", "FORMAT")
-    ] = "png"
-    color: Annotated[
-        str | None, _showing("Colour the rows by a column, also of --metadata.", "COLUMN")
-    ] = None
+    report: Annotated[str | None, option("Write a report, as one HTML file.", "FILE")] = None
+    plots: Annotated[str | None, option("Save the plots in this folder.", metavar="DIR")] = None
+    plot_format: Annotated[Literal["png", "svg", "pdf"], option("For --plots.")] = "png"
+    color: Annotated[str | None, option("Colour the rows by this column.", "COLUMN")] = None
 
     def check(
-        self, table: "FileTable", inputs: Sequence[str | None], outputs: Sequence[str]
+        self, table: "FileSource", inputs: Sequence[str | None], outputs: Sequence[str]
     ) -> None:
         """Refuse, before the fit, what could not be drawn or written after it."""
-        from prinax.schema.names import match, no_such_column
         from prinax.storage.files.writing import check_outputs
 
         if self.plots is None and self.plot_format != "png":
@@ -47,10 +35,7 @@ class Showing:
         if self.color is not None:
             if self.plots is None and self.report is None:
                 raise PrinaxError("--color needs something to colour. Add --plots or --report.")
-            names = [*table.files[0].names, *table.labels]
-            if self.color not in (found := match([self.color], names)):
-                raise no_such_column([self.color], names, table.files[0].place)
-            self.color = names[found[self.color]]
+            (self.color,) = table.schema.spelled([self.color])
         if self.plots is None:
             return
         from prinax.views.plots.overview import FIGURES
@@ -62,9 +47,7 @@ class Showing:
         else:
             check_outputs([*outputs, self.plots], inputs)
 
-    def write(
-        self, paths: Mapping[str, str], model: "Model", source: "Source", fitting: Fitting
-    ) -> None:
+    def write(self, paths: Mapping[str, str], model: "Model", source: "FileSource") -> None:
         """Write the report to its place in `paths`, and then all of the plots or none."""
         if self.report is None and self.plots is None:
             return

@@ -2,7 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple, TypeVar
+from copy import copy
+from functools import cached_property
+from operator import iadd
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -10,8 +13,15 @@ from prinax import progress
 from prinax.core.arrays import FLOAT64, Array, DType, Rows
 from prinax.core.block import Block, CellError
 from prinax.errors import PrinaxError
+from prinax.schema.choice import Schema
+from prinax.schema.names import identifying
+
+if TYPE_CHECKING:
+    import polars as pl
 
 T = TypeVar("T")
+MOST_SPOOLED = 125_000_000  # numbers (1 GB) of a file that are kept, to parse it only once
+Merge = Callable[[T, T], T]
 BlockStep = Callable[[Block], Block]
 
 
@@ -28,6 +38,15 @@ class Needs(NamedTuple):
 NO_NEEDS, IN_PLACE = Needs(), Needs(in_place=True)
 
 
+class Origin(NamedTuple):
+    """Where a table came from."""
+
+    title: str = "a table"
+    description: str = ""  # how it was read
+    paths: tuple[str, ...] = ()  # the files that no output may overwrite
+    first_row: int = 0  # People count the rows of a file from 1, and those of an array from 0.
+
+
 class Source(ABC):
     """A table of numbers, wherever it lives."""
 
@@ -36,6 +55,7 @@ class Source(ABC):
     names: tuple[str, ...] | None = None
     dtype: DType = FLOAT64  # of the results
     notices: tuple[str, ...] = ()
+    origin = Origin()
 
     # What the cost model needs to know.
     narrow = False  # the blocks are float32, so float32 arithmetic is worth a try
@@ -48,9 +68,7 @@ class Source(ABC):
     latency = 0.0  # seconds a pass
     speedup = 1.0  # of the products, over a processor's
 
-    def reduce(
-        self, fn: Callable[[Block], T], merge: Callable[[T, T], T], needs: Needs = NO_NEEDS
-    ) -> T:
+    def reduce(self, fn: Callable[[Block], T], merge: Merge[T], needs: Needs = NO_NEEDS) -> T:
         """Merge `fn` of every block, in row order. `merge` may change its first argument."""
         progress.begin_pass()
         total: T = self._guarded(self._reduce, fn, merge, needs)
@@ -65,14 +83,12 @@ class Source(ABC):
         """The result of `map` in pieces, for output that may not fit in memory."""
         yield self.map(fn, needs)
 
-    def reduce_panels(
-        self, fn: Callable[[Block, slice], T], merge: Callable[[T, T], T]
-    ) -> T | None:
+    def reduce_panels(self, fn: Callable[[Block, slice], T], merge: Merge[T]) -> T | None:
         """Like `reduce`, on all rows of a few columns at a time. None where that is no cheaper."""
         return None
 
     @abstractmethod
-    def _reduce(self, fn: Callable[[Block], T], merge: Callable[[T, T], T], needs: Needs) -> T: ...
+    def _reduce(self, fn: Callable[[Block], T], merge: Merge[T], needs: Needs) -> T: ...
 
     @abstractmethod
     def _map(self, fn: Callable[[Block], Rows], needs: Needs) -> Rows: ...
@@ -83,7 +99,7 @@ class Source(ABC):
         try:
             return work(*arguments)
         except CellError as error:
-            column = self.column_name((error.column or 0) % self.width)
+            column = self.column_name(error.column or 0)
             raise error.at(self.locate(error.row), column) from None
 
     def product_needs(self, shift: Array | None, dtype: DType) -> Needs:
@@ -104,11 +120,6 @@ class Source(ABC):
     def estimated_rows(self) -> int | None:
         return self.n_rows
 
-    @property
-    def newest_first(self) -> bool:
-        """Whether the rows are dated and run backwards in time."""
-        return False
-
     def sample(self, count: int) -> Array | None:
         """About so many evenly spaced rows, where they can be had without a pass."""
         return None
@@ -121,97 +132,157 @@ class Source(ABC):
         """The same rows, kept in a form that is cheap to read again."""
         return self
 
-    def select(self, names: Sequence[str]) -> "Source":
-        """The same rows with these columns as the variables."""
-        raise no_names(names)
+    def for_views(self) -> "Source":
+        """The same for a few more passes, where that takes little room."""
+        cells = (self.estimated_rows or 0) * self.width
+        return self.for_many_passes() if cells <= MOST_SPOOLED else self
 
-    def column(self, name: str) -> Array:
-        """One whole column of any type, whether it is a variable or not."""
-        return self.fetch(self.select([name]).map(lambda block: block.dense().values))[:, 0]
+    def kept(self, result: Rows) -> Rows:
+        """The result of `map` as an analysis holds it: lazy for a cluster, or else in NumPy."""
+        return result if self.remote else self.fetch(result)
 
-    @property
-    def labels(self) -> tuple[str, ...]:
-        """The names of the columns that hold text, categories or dates."""
-        return ()
+    def gathered(self) -> tuple[Rows, Array | None]:
+        """All rows on the host with their weights: an array, or a CSR matrix if they are sparse."""
 
-    def row_names(self) -> Array | None:
-        return None
+        def copied(block: Block) -> list[tuple[Rows, Array | None]]:
+            values = block.values if block.xp is np else block.fetch(block.values)
+            return [(values.copy(), block.weights)]
+
+        parts, weights = zip(*self.reduce(copied, iadd), strict=True)
+        if all(isinstance(part, np.ndarray) for part in parts):
+            rows = np.concat(parts)
+        else:
+            from scipy.sparse import csr_array, vstack
+
+            rows = vstack(list(map(csr_array, parts)), "csr")
+        return rows, None if weights[0] is None else np.concat(weights)
+
+    def then(self, step: BlockStep, needs: Needs = NO_NEEDS) -> "Wrapped":
+        return Wrapped(self, step, needs)
 
     def like(self, values: Rows, names: Callable[[], Sequence[str]], rows: slice) -> Any:
         """The result of `map` as the kind of table that came in, with the index of `rows`."""
         return values
 
     def with_variables(self, table: Any) -> Any:
-        """The table that came in, with its variables replaced by those of a result of `like`."""
+        """The table that came in, with its gaps taken from a result of `like`."""
         return table
 
-    def then(self, step: BlockStep, needs: Needs = NO_NEEDS) -> "Wrapped":
-        return Wrapped(self, step, needs)
+    # Storage with named columns gives `schema`, `select` and `column`. The rest follows.
 
+    @cached_property
+    def schema(self) -> Schema:
+        return Schema("This data, which has no column names,", {}, (), (), None, ())
 
-def no_names(names: Sequence[str]) -> PrinaxError:
-    return PrinaxError(f"This data has no column names, so {names[-1]!r} names nothing.")
+    def select(self, names: Sequence[str]) -> "Source":
+        """The same rows with these columns as the variables."""
+        raise PrinaxError(f"This data has no column names, so {names[-1]!r} names nothing.")
+
+    def column(self, name: str) -> Array:
+        """One whole column of any type, whether it is a variable or not."""
+        return self.fetch(self.select([name]).map(lambda block: block.dense().values))[:, 0]
+
+    def labels_at(self, places: Array | slice) -> dict[str, Array]:
+        """The cells of each label column in these rows, which ascend."""
+        return {name: self.column(name)[places] for name in self.schema.labels}
+
+    def tapped(self, sink: "Callable[[pl.DataFrame], None]", width: int = 0) -> "Source":
+        """For one `stream` of results so wide. `sink` gets each row's labels before its result."""
+        from prinax.schema.text import as_frame
+
+        sink(as_frame(self.labels_at(slice(None))))
+        return self
+
+    def with_labels(self, labels: Sequence[str]) -> Self:
+        relabelled = copy(self)
+        relabelled.schema = self.schema._replace(labels=tuple(labels))
+        return relabelled
+
+    @cached_property
+    def naming(self) -> str | None:
+        """The label that tells the rows apart, if one does."""
+        if not (row_label := self.schema.row_label):
+            return None
+        head = self.labels_at(slice(1000))
+        return next((name for name in (row_label, *head) if identifying(head[name])), None)
+
+    def row_names(self) -> Array | None:
+        return None if self.naming is None else self.column(self.naming)
+
+    def row_index(self) -> Any:
+        """The pandas index of the rows, where they have one."""
+        return None
+
+    @cached_property
+    def newest_first(self) -> bool:
+        """Whether the rows are dated and run backwards in time."""
+        if (name := self.schema.dates) is None:
+            return False
+        from prinax.schema.dates import runs_backwards
+
+        return runs_backwards(self._dates(name), self.schema.place)
+
+    def _dates(self, name: str) -> "list[pl.Series]":
+        from prinax.schema.text import as_series
+
+        return [as_series(name, self.column(name))]
 
 
 class Wrapped(Source):
     """A source whose blocks first go through a step. Set what the step changes afterwards."""
 
+    transpose: Callable[[Source], Source] | None = None  # the same step, for variables as rows
+    traced: Callable[[int], int] | None = None  # from a column to the inner one that it came from
+
     def __init__(self, inner: Source, step: BlockStep, needs: Needs) -> None:
         self.inner, self._step, self._needs = inner, step, needs
         self.width, self.names, self.dtype = inner.width, inner.names, inner.dtype
         self.n_rows = None if inner.n_rows is None else max(0, inner.n_rows - needs.overlap)
-        self.notices, self.compiled, self.local = inner.notices, inner.compiled, inner.local
+        self.compiled, self.local = inner.compiled, inner.local
         self.remote, self.latency = inner.remote, inner.latency
         self.native = inner.native and needs.in_place
         self.density = None if needs.dense else inner.density
         self.read_cost, self.speedup = inner.read_cost + 1e-9 / inner.speedup, inner.speedup
-        self.transpose: Callable[[Source], Source] | None = None
 
-    def reduce(
-        self, fn: Callable[[Block], T], merge: Callable[[T, T], T], needs: Needs = NO_NEEDS
-    ) -> T:
-        return self._reduce(fn, merge, needs)
-
-    def map(self, fn: Callable[[Block], Rows], needs: Needs = NO_NEEDS) -> Rows:
-        return self._map(fn, needs)
-
-    def _reduce(self, fn: Callable[[Block], T], merge: Callable[[T, T], T], needs: Needs) -> T:
+    def reduce(self, fn: Callable[[Block], T], merge: Merge[T], needs: Needs = NO_NEEDS) -> T:
         return self.inner.reduce(self._after_step(fn), merge, self._with_own(needs))
 
-    def _map(self, fn: Callable[[Block], Rows], needs: Needs) -> Rows:
+    def map(self, fn: Callable[[Block], Rows], needs: Needs = NO_NEEDS) -> Rows:
         return self.inner.map(self._after_step(fn), self._with_own(needs))
+
+    _reduce, _map = reduce, map
 
     def stream(self, fn: Callable[[Block], Rows], needs: Needs = NO_NEEDS) -> Iterator[Rows]:
         return self.inner.stream(self._after_step(fn), self._with_own(needs))
 
-    def reduce_panels(
-        self, fn: Callable[[Block, slice], T], merge: Callable[[T, T], T]
-    ) -> T | None:
+    def reduce_panels(self, fn: Callable[[Block, slice], T], merge: Merge[T]) -> T | None:
         if self.transpose is None:  # The step needs whole rows.
             return None
         return self.inner.reduce_panels(lambda block, at: fn(self._step(block), at), merge)
 
     def _after_step(self, fn: Callable[[Block], T]) -> Callable[[Block], T]:
-        step = self._step  # Not `self`: a cluster would be sent the data with it.
-        return lambda block: fn(step(block))
+        step, traced = self._step, self.traced  # Not `self`: a cluster would be sent the data.
+
+        def run(block: Block) -> T:
+            block = step(block)
+            try:
+                return fn(block)
+            except CellError as error:
+                if traced and error.column is not None:
+                    error.column = traced(error.column)
+                raise
+
+        return run
 
     def _with_own(self, needs: Needs) -> Needs:
         own = self._needs
-        return Needs(
-            needs.square,
-            needs.dense or own.dense,
-            needs.overlap + own.overlap,
-            needs.growth * own.growth,
-            needs.in_place and own.in_place,
-        )
+        dense, in_place = needs.dense or own.dense, needs.in_place and own.in_place
+        overlap, growth = needs.overlap + own.overlap, needs.growth * own.growth
+        return Needs(needs.square, dense, overlap, growth, in_place)
 
     @property
     def estimated_rows(self) -> int | None:
         return self.n_rows or self.inner.estimated_rows
-
-    @property
-    def newest_first(self) -> bool:
-        return self.inner.newest_first
 
     def transposed(self) -> Source | None:
         if self.transpose is None or (columns := self.inner.transposed()) is None:
@@ -224,14 +295,6 @@ class Wrapped(Source):
             self.read_cost += inner.read_cost - self.inner.read_cost
             self.inner = inner
         return self
-
-    def like(self, values: Rows, names: Callable[[], Sequence[str]], rows: slice) -> Any:
-        if lost := self._needs.overlap:
-            rows = slice(None, -lost) if self.newest_first else slice(lost, None)
-        return self.inner.like(values, names, rows)
-
-    def locate(self, row: int) -> str:
-        return self.inner.locate(row)
 
     def fetch(self, result: Rows) -> Array:
         return self.inner.fetch(result)

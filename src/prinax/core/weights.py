@@ -7,7 +7,9 @@ import numpy as np
 from prinax.core.arrays import FLOAT64, Array
 from prinax.core.block import Block, CellError
 from prinax.core.source import IN_PLACE, Source
-from prinax.errors import PrinaxError
+from prinax.errors import PrinaxError, option
+
+NOT_WEIGHTS = f"{option('weights')} takes a number for each row, or a column's name."
 
 
 def check_weights(weights: Array, start: int, column: int | None) -> Array:
@@ -21,14 +23,10 @@ def check_weights(weights: Array, start: int, column: int | None) -> Array:
 
 
 def as_weights(weights: Any, n_rows: int | None) -> Array:
-    if hasattr(weights, "__dlpack__") and not isinstance(weights, np.ndarray):
-        from prinax.storage.device import to_host
-
-        weights = to_host(weights)
     try:
         vector = np.asarray(weights, FLOAT64)
     except (TypeError, ValueError):
-        raise PrinaxError("weights must be a number for each row, or a column's name.") from None
+        raise PrinaxError(NOT_WEIGHTS) from None
     require_length(vector, n_rows)
     return check_weights(vector, 0, None)
 
@@ -40,7 +38,8 @@ def require_length(weights: Array, n_rows: int | None) -> None:
 
 def _wrong_length(weights: Array, n_rows: int | None) -> PrinaxError:
     rows = "rows" if n_rows is None else f"{n_rows:,} rows"
-    return PrinaxError(f"weights has the shape {weights.shape}: give one for each of the {rows}.")
+    shape = f"{option('weights')} has the shape {weights.shape}"
+    return PrinaxError(f"{shape}: give one for each of the {rows}.")
 
 
 def with_weights(source: Source, weights: Array) -> Source:
@@ -57,13 +56,13 @@ def with_weights(source: Source, weights: Array) -> Source:
 
 def with_weight_column(source: Source, name: str) -> Source:
     """Take the named column out of the variables, and weigh the rows by it."""
-    variables = tuple(other for other in source.names or () if other != name)
+    (name,) = source.schema.spelled([name]) if source.schema.roles else (name,)
+    variables = tuple(other for other in source.schema.variables if other != name)
     last = len(variables)
 
     def split(block: Block) -> Block:
-        weights = check_weights(
-            block.fetch(block.values[:, last]).astype(FLOAT64), block.start, last
-        )
+        weights = block.fetch(block.values[:, last]).astype(FLOAT64)
+        check_weights(weights, block.start, last)
         return block.holding(block.values[:, :last]).weighted(weights)
 
     wrapped = source.select([*variables, name]).then(split)
@@ -86,3 +85,7 @@ def without_weightless_rows(source: Source, gaps_allowed: bool) -> Source:
     wrapped = source.then(drop)
     wrapped.read_cost = source.read_cost
     return wrapped
+
+
+def weights_of(block: Block) -> Array:
+    return np.ones(block.n_rows) if block.weights is None else block.weights

@@ -1,7 +1,6 @@
 """`select_features` as a scikit-learn selector."""
 
-from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -9,9 +8,12 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from prinax.analysis.select.selection import select_features
-from prinax.core.arrays import Array
+from prinax.core import Array
 from prinax.errors import PrinaxError
-from prinax.estimators.validation import open_input
+from prinax.estimators.validation import in_order, open_input, set_options
+from prinax.options import FITTING, FitOptions
+
+NOT_TAKEN = "weights", "lags", "whiten"
 
 
 class FeatureSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
@@ -19,38 +21,21 @@ class FeatureSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
 
     The options only shape the choice: `transform` returns the chosen columns as they were, in their
     own order. The result of `prinax.select_features` is `selection_`.
+
+    >>> prinax.FeatureSelector(2).fit_transform(rows).tolist()[0]
+    [2, 1]
     """
 
+    @FITTING.spelled_out(*NOT_TAKEN)
     def __init__(
         self,
         n_features: int | float = 0.9,
         *,
         method: str = "forward",
-        scale: str | None = None,
-        feature_range: Sequence[float] = (0, 1),
-        log: str | None = None,
-        normalize: str | None = None,
-        center: bool = True,
-        weight_kind: str = "frequency",
-        missing: str = "error",
-        diff: bool = False,
-        solver: str = "auto",
-        device: str | None = None,
-        progress: bool | None = None,
+        **options: Unpack[FitOptions],
     ) -> None:
-        self.n_features = n_features
-        self.method = method
-        self.scale = scale
-        self.feature_range = feature_range
-        self.log = log
-        self.normalize = normalize
-        self.center = center
-        self.weight_kind = weight_kind
-        self.missing = missing
-        self.diff = diff
-        self.solver = solver
-        self.device = device
-        self.progress = progress
+        self.n_features, self.method = n_features, method
+        set_options(self, options, *NOT_TAKEN)
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """With method="clever", X is a list of series, and `transform` takes one at a time."""
@@ -61,7 +46,7 @@ class FeatureSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
             X = [open_input(self, series, reset=index == 0) for index, series in enumerate(X)]
         else:
             X = open_input(self, X, reset=True)
-        self.selection_ = select_features(X, weights=sample_weight, **self.get_params())
+        self.selection_ = select_features(X, weights=in_order(sample_weight), **self.get_params())
         return self
 
     @property

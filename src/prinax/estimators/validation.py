@@ -1,17 +1,24 @@
 """Input as scikit-learn takes it: columns by position, and its own messages for what it refuses."""
 
+from contextlib import suppress
+from copy import copy
 from typing import Any
 
 import numpy as np
-from scipy.sparse import issparse
 from sklearn.utils.validation import check_array, validate_data
 
-from prinax.core import Source
-from prinax.core.memory import ArraySource
-from prinax.core.source import IN_PLACE
+from prinax.core import ArraySource, Source
 from prinax.errors import PrinaxError
-from prinax.storage.frames import FrameSource
-from prinax.storage.opening import as_source
+from prinax.options import FITTING
+from prinax.storage import as_source, made_by, storage_of
+
+
+def set_options(estimator: Any, given: Any, *without: str) -> None:
+    """Store `fit`'s options unchecked, as scikit-learn asks of a constructor."""
+    own = {name: default for name, default in FITTING.defaults.items() if name not in without}
+    if unknown := given.keys() - own.keys():
+        raise TypeError(f"{type(estimator).__name__} has no argument {min(unknown)!r}.")
+    vars(estimator).update(own | given)
 
 
 def open_input(estimator: Any, data: Any, reset: bool) -> Source:
@@ -24,39 +31,30 @@ def open_input(estimator: Any, data: Any, reset: bool) -> Source:
         elif "feature_names_in_" in fitted or data.shape[1] != fitted["n_features_in_"]:
             validate_data(estimator, data, reset=False, skip_check_array=True)
         return ArraySource(data)
-    source = _open_other(data)
-    if hasattr(data, "columns"):
-        validate_data(estimator, data, reset=reset, skip_check_array=True)
-    else:
-        validate_data(estimator, np.empty((0, source.width)), reset=reset, skip_check_array=True)
+    source = every_column(data)
+    stand_in = data if hasattr(data, "columns") else np.empty((0, source.width))
+    validate_data(estimator, stand_in, reset=reset, skip_check_array=True)
     return source
 
 
-def _open_other(data: Any) -> Source:
-    package = type(data).__module__.partition(".")[0]
-    if package in ("dask", "torch", "cupy", "array_api_strict") or (
-        issparse(data) and data.ndim == 2
-    ):
-        return as_source(data)
-    if isinstance(data, np.ma.MaskedArray):
-        return as_source(data)
-    if hasattr(data, "columns"):
-        try:
-            source = as_source(data)
-        except PrinaxError:
-            pass
-        else:
-            if isinstance(source, FrameSource) and not source.labels and source.n_rows:
+def every_column(data: Any) -> Source:
+    if (storage := storage_of(data)) and storage.estimators:
+        titles = getattr(data, "column_names", getattr(data, "columns", None))
+        with suppress(PrinaxError):
+            source = as_source(data, None if titles is None else list(map(str, titles)))
+            if source.n_rows != 0 and source.width:
                 return source
-    array = check_array(data, dtype=[np.float64, np.float32], ensure_all_finite=False)
-    return ArraySource(array)
+    return ArraySource(check_array(data, dtype=[np.float64, np.float32], ensure_all_finite=False))
 
 
 def by_position(source: Source) -> Source:
     """The source without its names, so that a model takes its columns in order."""
-    if source.names is None:
-        return source
-    unnamed = source.then(lambda block: block, IN_PLACE)
-    unnamed.names, unnamed.narrow = None, source.narrow
-    unnamed.transpose = lambda variables: variables
-    return unnamed
+    if source.names is not None:
+        source = copy(source)
+        source.names = None
+    return source
+
+
+def in_order(weights: Any) -> Any:
+    """Weights without the index that they would be matched by."""
+    return np.asarray(weights) if made_by("pandas")(weights) else weights

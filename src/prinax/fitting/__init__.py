@@ -1,6 +1,6 @@
 """From data and options to a Model."""
 
-from prinax.fitting.fitter import fit, fit_source
-from prinax.fitting.options import AtLeast, Options
+from prinax.fitting.fitter import decompose, entered, fit, fit_source
+from prinax.fitting.request import Request
 
-__all__ = ["AtLeast", "Options", "fit", "fit_source"]
+__all__ = ["Request", "decompose", "entered", "fit", "fit_source"]

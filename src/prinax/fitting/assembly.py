@@ -1,90 +1,52 @@
-"""From what a solver found to a Model: null components, signs and notices."""
-
-from typing import NamedTuple
+"""From what a solver found to a model's parts: null components, signs and notices."""
 
 import numpy as np
 
-from prinax.core.arrays import EPSILON, Array, DType
+from prinax.core import EPSILON, Array, DType
 from prinax.errors import listing
-from prinax.fitting.options import Options
-from prinax.model import Model
-from prinax.solvers.columns import Columns
-from prinax.solvers.goal import TIE, Solution, SolverReport
+from prinax.fitting.request import Request
+from prinax.kinds.kind import Decomposition, Kind, Solved
+from prinax.solvers import Columns
+from prinax.solvers.goal import TIE
 from prinax.solvers.signs import rule_signs
-from prinax.steps.gaps import Filler
+from prinax.steps.pipeline import Pipeline
+from prinax.steps.scaler import Scaler
 
 CANCELLED = 1e-4  # of its variables' variance, a component has so little only by cancellation
 
 
-class Gaps(NamedTuple):
-    """What a fit did about missing values."""
-
-    filler: Filler
-    counts: Array | None
-    notices: tuple[str, ...]
-
-
 def assemble(
-    solution: Solution,
-    report: SolverReport,
-    options: Options,
-    dtype: DType,
-    names: tuple[str, ...] | None,
-    notices: tuple[str, ...],
-    gaps: Gaps | None,
-) -> Model:
+    pipeline: Pipeline, kind: Kind, solved: Solved, request: Request, dtype: DType
+) -> tuple[Pipeline, Decomposition]:
+    (solution, report), (scale, bounds, center, _) = solved, request.scaling
+    low, high = bounds if scale == "minmax" else (0, 1)
     columns, count, components = solution.columns, solution.n_components, solution.components
-    width, values = len(columns.mean), solution.values
-    notices += gaps.notices if gaps else ()
+    width, values, notices = len(columns.mean), solution.values, pipeline.notices
     if columns.rank < width and not columns.variances.all():
         components = components * (columns.variances > 0)
-        notices += _constant_notice(columns, options, names)
+        if scale or not columns.rank:
+            named = pipeline.columns or pipeline.steps
+            names = pipeline.variable_names() if named else pipeline.used.tolist()
+            constant = [names[i] for i in np.flatnonzero(columns.variances == 0)]
+            which = f"column{'s' * (len(constant) > 1)} {listing(constant)}"
+            notices += (f"Constant, so without weight in any component: {which}.",)
     if len(components) < count:
         components = _completed(components, count, columns)
     if len(values) < (most := min(columns.n_rows, width)) and solution.complete:
         values = np.pad(values, (0, most - len(values)))
-    low, high = options.feature_range if options.scale == "minmax" else (0, 1)
-    return Model(
+    measures = columns.mean, columns.std, columns.offset, columns.scale, columns.n_rows
+    scaler = Scaler(*measures, columns.effective_rows, scale, (float(low), float(high)), center)
+    return pipeline._replace(scaler=scaler, notices=notices), Decomposition(
+        kind=kind,
         components=np.multiply(components, rule_signs(components)[:, None], order="C"),
         eigenvalues=values[:count],
-        total_variance=columns.total_variance,
-        mean=columns.mean,
-        std=columns.std,
-        offset=columns.offset,
-        scale=columns.scale,
-        n_samples=columns.n_rows,
-        effective_samples=columns.effective_rows,
         null=_null(values[:count], components, columns, dtype),
+        total_variance=columns.total_variance,
         next_eigenvalue=values.item(count) if count < len(values) else 0.0,
         discarded=values[count:most] if solution.complete else None,
         tie=TIE[dtype],
+        whiten=bool(request.options["whiten"]),
         solver=report,
-        columns=names,
-        recipe=options.recipe,
-        scaling=options.scale,
-        feature_range=(float(low), float(high)),
-        weights=options.weights
-        if isinstance(options.weights, str)
-        else options.weights is not None,
-        center=bool(options.center),
-        whiten=bool(options.whiten),
-        missing=options.missing,
-        filler=gaps and gaps.filler,
-        gaps=gaps and gaps.counts,
-        notices=notices,
-    )
-
-
-def _constant_notice(
-    columns: Columns, options: Options, names: tuple[str, ...] | None
-) -> tuple[str, ...]:
-    constant = np.flatnonzero(columns.variances == 0).tolist()
-    if options.scale is None and columns.rank:
-        return ()
-    variables = names and options.recipe.name_variables(names)
-    which = listing(variables[i] if variables else i for i in constant)
-    return (
-        f"Constant, so without weight in any component: column{'s' * (len(constant) > 1)} {which}.",
     )
 
 
@@ -112,7 +74,5 @@ def _null(values: Array, components: Array, columns: Columns, dtype: DType) -> A
     shares = components**2
     spread = shares @ columns.variances
     size = np.hypot(columns.mean, columns.std) * columns.multipliers * EPSILON[dtype]
-    null: Array = (values <= 1e-24 * values[0]) | (
-        values <= np.minimum(shares @ size**2, CANCELLED * spread)
-    )
-    return null
+    rounding = np.minimum(shares @ size**2, CANCELLED * spread)
+    return np.asarray(values <= np.maximum(1e-24 * values[0], rounding))

@@ -1,90 +1,87 @@
 """`fit`: a table in, a Model out."""
 
-import warnings
-from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple, Unpack
 
-from prinax.errors import Notice
+import numpy as np
+
+from prinax.core import DType
+from prinax.core.weights import with_weights
+from prinax.errors import MissingValueError, announce
 from prinax.fitting.assembly import assemble
-from prinax.fitting.options import Components, Options
-from prinax.fitting.preparing import prepare
+from prinax.fitting.imputation import filler_for_new_rows
+from prinax.fitting.missing import Decomposed, decompose_gappy
+from prinax.fitting.request import Request
+from prinax.kinds.kind import Problem
 from prinax.model import Model
+from prinax.options import FITTING, Components, FitOptions
 from prinax.progress import ProgressBar
-from prinax.solvers.choose import solve
+from prinax.solvers import ScaledTable
 from prinax.solvers.goal import Solution, check_count
+from prinax.steps.prepared import BACKWARDS, Prepared
+from prinax.storage import on_device
 
 
-def fit(
-    data: Any,
-    n_components: Components = None,
-    *,
-    scale: str | None = None,
-    feature_range: Sequence[float] = (0, 1),
-    log: str | None = None,
-    normalize: str | None = None,
-    center: bool = True,
-    whiten: bool = False,
-    weights: Any = None,
-    weight_kind: str = "frequency",
-    missing: str = "error",
-    diff: bool = False,
-    lags: int = 0,
-    solver: str = "auto",
-    device: str | None = None,
-    progress: bool | None = None,
-) -> Model:
+@FITTING.spelled_out()
+def fit(data: Any, n_components: Components = None, **options: Unpack[FitOptions]) -> Model:
     """Find the principal components of a table whose rows are observations.
 
     Args:
-        data: An array, nested lists, a pandas, polars or Arrow table, a SciPy sparse matrix, one
-            or several paths, a function that returns an iterator of batches, a Dask array or
-            frame, or a PyTorch or CuPy array.
-        n_components: A count, a fraction of the variance to pass, None for all, or a rule:
-            "kaiser", "broken-stick", "parallel", "gavish-donoho" or "mle".
-        scale: For each column, "zscore" (divisor n − 1), "minmax" or "pareto".
-        feature_range: The range that "minmax" scales to.
-        log: "log" or "log1p", taken first.
-        normalize: For each row, after the log, "snv" (spectra) or "l2" (embeddings).
-        center: Whether to subtract the column means.
-        whiten: Whether the scores get unit variance.
-        weights: One for each row, or the name of a column.
-        weight_kind: "frequency" counts repeated rows; for "relative" only the ratios matter.
-        missing: "error", "drop" (the row), "mean", or "impute" by regularised iterative PCA.
-        diff: Whether to analyse the changes from row to row.
-        lags: How many previous values of each variable to add as variables.
-        solver: "auto", "covariance", "gram", "lanczos" or "qr". All give the same result.
-        device: A GPU, such as "cuda", to stream the rows through.
-        progress: Whether to show a bar. By default a long fit shows one on a terminal.
+        data: An array, a pandas, polars or Arrow table, a sparse matrix, paths, a function that
+            returns an iterator of batches, a Dask array or frame, or a PyTorch or CuPy array.
+        n_components: A count, a fraction of the variance to pass, None for all, or a rule.
+
+    Returns:
+        The Model, which prints as a summary.
+
+    >>> prinax.fit(rows, 0.9).eigenvalues.round(3).tolist()
+    [3.791, 1.876]
     """
-    options = Options(
-        n_components, scale, feature_range, log, normalize, center, whiten, weights, weight_kind,
-        missing, diff, lags, solver, device, progress,
-    )  # fmt: skip
-    return fit_source(data, options)[0]
+    return fit_source(data, Request(n_components, options)).model
 
 
-def fit_source(data: Any, options: Options) -> tuple[Model, Solution]:
-    """`fit` from checked options, with what the solver found besides."""
-    prepared = prepare(data, options)
-    source = prepared.source
-    goal = options.goal(source.dtype)
-    if isinstance(goal.keep, int):
-        check_count(goal.keep, source.n_rows if (source.n_rows or 0) > 1 else None, source.width)
-    with ProgressBar("Fitting", options.progress):
-        if options.missing == "error":
-            (solution, report), gaps = solve(prepared.table(options), goal, options.solver), None
-        else:
-            from prinax.fitting.missing import solve_with_gaps
-
-            solution, report, gaps = solve_with_gaps(prepared, options, goal)
-    prepared.check_weights()
-    model = assemble(
-        solution, report, options, source.dtype, prepared.columns, source.notices, gaps
-    )
-    announce(model)
-    return model, solution
+class Fit(NamedTuple):
+    model: Model
+    rows: Prepared  # the data in the model's pipeline
+    solution: Solution
 
 
-def announce(model: Model) -> None:
-    for notice in model.notices:
-        warnings.warn(notice, Notice, stacklevel=4)
+def fit_source(data: Any, request: Request) -> Fit:
+    rows = entered(data, request)
+    given = rows.given
+    with ProgressBar("Fitting", request.options["progress"]):
+        rows, kind, solved, notices = decompose(rows, request, given.dtype)
+    rows.check_weights()
+    rows.pipeline, decomposition = assemble(rows.pipeline, kind, solved, request, given.dtype)
+    notices = *given.notices, *[BACKWARDS] * rows.backwards, *notices, *rows.pipeline.notices
+    announce(*notices)
+    return Fit(Model(rows.pipeline, decomposition, notices), rows, solved[0])
+
+
+def entered(data: Any, request: Request) -> Prepared:
+    """The data with its weights, in an empty pipeline."""
+    rows = Prepared(None, data, request.options["weights"], request.device)
+    if request.scaling.relative_weights and rows.vector is not None and rows.vector.any():
+        rows.vector = rows.vector / rows.vector.max()  # so that their squares stay in range
+        rows.numbers = with_weights(on_device(rows.given, request.device), rows.vector)
+    return rows
+
+
+def decompose(rows: Prepared, request: Request, dtype: DType) -> Decomposed:
+    """Learn the pipeline, and decompose its rows."""
+    goal = request.goal(dtype)
+    try:
+        # Complete data takes no more passes for being allowed gaps.
+        learned = rows.learning(request.steps)
+        source = learned.counted()
+        if isinstance(goal.keep, int):
+            check_count(goal.keep, None if source.n_rows == 1 else source.n_rows, source.width)
+        table = ScaledTable(source, request.scaling, learned.vector)
+        kind, solved = request.kind.decompose(Problem(table, goal, request.options["solver"]))
+    except MissingValueError:
+        if request.missing == "error":
+            raise
+        return decompose_gappy(rows, request, goal)
+    if request.missing != "error":
+        filler, gaps = filler_for_new_rows(solved[0], request.missing), np.zeros(source.width, int)
+        learned = learned.but(missing=request.missing, filler=filler, gaps=gaps)
+    return learned, kind, solved, ()

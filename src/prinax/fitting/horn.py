@@ -8,7 +8,7 @@ from operator import iadd
 
 import numpy as np
 
-from prinax.core.arrays import FLOAT32, FLOAT64, Array
+from prinax.core import FLOAT32, FLOAT64, Array
 from prinax.core.threads import fold, own_threads
 
 LEVEL = 0.95

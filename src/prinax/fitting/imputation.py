@@ -7,14 +7,12 @@ only the components are iterated, and no filled table is ever kept.
 
 import numpy as np
 
-from prinax.core import Source
-from prinax.core.arrays import EPSILON, FLOAT64, Array
-from prinax.errors import ConvergenceError
-from prinax.fitting.options import Options
-from prinax.solvers.choose import solve
-from prinax.solvers.goal import Goal, Solution, SolverReport
-from prinax.solvers.sides import ScaledTable
-from prinax.steps.gaps import Filler
+from prinax.core import EPSILON, FLOAT64, Array, Source
+from prinax.errors import ConvergenceError, option
+from prinax.fitting.request import Request
+from prinax.kinds.kind import Solved
+from prinax.solvers import Goal, ScaledTable, Solution, SolverReport, solve
+from prinax.steps.gaps import Filler, mean_filler
 
 MOST_ROUNDS = 1000
 SETTLED = 1e-8  # the largest change in a round, in standard deviations
@@ -25,8 +23,8 @@ FALLBACK_FRACTION = 0.9
 Filled = tuple[Filler, Solution, SolverReport]
 
 
-def mean_filler(means: Array) -> Filler:
-    return Filler(means, np.ones(len(means)), np.empty((0, len(means))))
+def filler_for_new_rows(solution: Solution, missing: str) -> Filler:
+    return filler_from(solution, 0 if missing == "mean" else imputation_rank(solution))
 
 
 def imputation_rank(solution: Solution) -> int:
@@ -47,19 +45,18 @@ def filler_from(solution: Solution, rank: int) -> Filler:
     # The residual variance over its degrees of freedom, as in the R package missMDA.
     n, d = columns.effective_rows, int(np.count_nonzero(columns.variances))
     residual = max(columns.total_variance - float(values.sum()), 0.0)
-    noise = min(
-        n * d / min(d, n - 1) * residual / ((n - 1 - rank) * (d - rank)), solution.values[rank]
-    )
+    noise = n * d / min(d, n - 1) * residual / ((n - 1 - rank) * (d - rank))
+    noise = min(noise, solution.values[rank])
     factors = np.sqrt(np.maximum(1 - noise / values, 0))[:, None] * solution.components[:rank]
     return Filler(columns.offset, columns.scale, factors * (columns.variances > 0))
 
 
 class Imputation:
-    def __init__(self, source: Source, options: Options) -> None:
-        self._source, self._options = source, options
+    def __init__(self, source: Source, request: Request) -> None:
+        self._source, self._request = source, request
         self._passes = 0
 
-    def run(self, means: Filler, goal: Goal) -> Filled:
+    def run(self, means: Filler, goal: Goal) -> tuple[Filler, Solved]:
         """Gaps filled with means look like noise, so a fraction or a rule is counted again."""
         solution, report = self._solve(means, goal)
         filler, rank = means, imputation_rank(solution)
@@ -69,11 +66,11 @@ class Imputation:
             filler, solution, report = self._converge(solution, rank, goal, ROUGHLY)
             rank = imputation_rank(solution)
         filler, solution, report = self._converge(solution, rank, goal, SETTLED)
-        return filler, solution, report._replace(passes=self._passes)
+        return filler, (solution, report._replace(passes=self._passes))
 
-    def _solve(self, filler: Filler, goal: Goal) -> tuple[Solution, SolverReport]:
-        table = ScaledTable(filler.apply(self._source), self._options.scaling)
-        solution, report = solve(table, goal, self._options.solver)
+    def _solve(self, filler: Filler, goal: Goal) -> Solved:
+        table = ScaledTable(filler.apply(self._source), self._request.scaling)
+        solution, report = solve(table, goal, self._request.options["solver"])
         self._passes += report.passes
         return solution, report
 
@@ -97,7 +94,7 @@ class Imputation:
         raise ConvergenceError(
             f"The imputation from {rank} components still moved by {change:.0e} standard "
             f"deviations after {MOST_ROUNDS:,} rounds. Keep fewer components, leave out the "
-            'emptiest columns, or pass missing="mean" or "drop".'
+            f"emptiest columns, or pass {option('missing', 'mean')} or 'drop'."
         )
 
 
@@ -119,9 +116,8 @@ class _Chart:
 
     def point(self, filler: Filler) -> Array:
         offset = (filler.offset - self._origin.offset) / self._units
-        return np.concat(
-            [offset, np.log(filler.scale / self._origin.scale), filler.factors.ravel()]
-        )
+        scale = np.log(filler.scale / self._origin.scale)
+        return np.concat([offset, scale, filler.factors.ravel()])
 
     def filler(self, point: Array) -> Filler:
         rows = point.reshape(-1, len(self._units))

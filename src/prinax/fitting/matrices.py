@@ -1,72 +1,82 @@
-"""Single steps of a fit, for their own sake: the covariance matrix, and the filled table."""
+"""Single stages of a fit, for their own sake: the covariance matrix, and the filled table."""
 
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
-from prinax.core import Block, Needs
-from prinax.core.arrays import FLOAT64, Array, Rows
-from prinax.errors import PrinaxError, listing
-from prinax.fitting.fitter import fit
-from prinax.fitting.options import Components, Options
-from prinax.fitting.preparing import prepare
-from prinax.model.model import EVERY_ROW
+from prinax.core import FLOAT64, Array, Block, Needs, Rows
+from prinax.errors import PrinaxError, listing, option
+from prinax.fitting.fitter import entered, fit_source
+from prinax.fitting.request import Request
+from prinax.options import Components, FitOptions
 from prinax.progress import ProgressBar
-from prinax.solvers.choose import require_memory
-from prinax.solvers.columns import Columns
-from prinax.solvers.sides import ScaledTable, Tall
-from prinax.steps.gaps import without_gappy_rows
-from prinax.storage.opening import as_source
+from prinax.solvers import Columns, ScaledTable, Tall, require_memory
+from prinax.steps.prepared import Prepared
+from prinax.steps.step import columns_at, run
 
 
-def matrix_and_columns(data: Any, **options: Any) -> tuple[Array, Columns]:
-    """The d × d matrix that `fit` decomposes under these options, and its columns' statistics."""
-    checked = Options(**options)
-    prepared = prepare(data, checked)
-    source = prepared.source
-    require_memory("The covariance matrix", 24 * source.width**2)
-    if checked.missing == "drop":
-        source = without_gappy_rows(source)
-    elif checked.missing != "error":
-        filler = fit(prepared.given, **options).filler
-        assert filler is not None
-        source = filler.apply(without_gappy_rows(source, only_empty=True))
-    table = ScaledTable(source, checked.scaling)
-    with ProgressBar("Measuring", checked.progress):
+def _matrix(data: Any, options: FitOptions) -> tuple[Array, Columns]:
+    request = Request(None if options.get("missing") == "impute" else 0, options)
+    if request.missing == "error":
+        rows = entered(data, request).learning(request.steps)
+    else:
+        rows = fit_source(data, request).rows
+    table = ScaledTable(rows.decomposed(), request.scaling)
+    require_memory("The covariance matrix", 24 * table.source.width**2)
+    with ProgressBar("Measuring", request.options["progress"]):
         matrix, _ = Tall(table).matrix(FLOAT64)
-    prepared.check_weights()
+    rows.check_weights()
     return (matrix + matrix.T) / 2, table.columns
 
 
-def covariance(data: Any, **options: Any) -> Array:
-    """The d × d covariance matrix (divisor n − 1) of the table, after any of `fit`'s options."""
-    return matrix_and_columns(data, **options)[0]
+def covariance(data: Any, **options: Unpack[FitOptions]) -> Array:
+    """Return the d × d covariance matrix (divisor n − 1) of `data`, after `fit`'s `options`.
+
+    >>> prinax.covariance(rows).round(2).tolist()[0]
+    [2.0, 0.33, 1.67]
+    """
+    return _matrix(data, options)[0]
 
 
-def correlation(data: Any, **options: Any) -> Array:
-    """The d × d correlation matrix. The entries of a constant column are 0."""
-    matrix, columns = matrix_and_columns(data, **{**options, "scale": "zscore", "center": True})
+def correlation(data: Any, **options: Unpack[FitOptions]) -> Array:
+    """Return the correlation matrix of `data`, after `fit`'s `options`. Constant columns get 0.
+
+    >>> prinax.correlation(rows).round(2).tolist()[0]
+    [1.0, 0.17, 0.83]
+    """
+    matrix, columns = _matrix(data, options | {"scale": "zscore", "center": True})
     np.fill_diagonal(matrix, columns.std > 0)
     return np.clip(matrix, -1, 1, out=matrix)
 
 
-def impute(data: Any, n_components: Components = None, **options: Any) -> Any:
-    """The data with its gaps filled by regularised iterative PCA, and all else as it was."""
-    options = {"missing": "impute", **options}
-    if unusable := [name for name in ("normalize", "diff", "lags") if options.get(name)]:
-        raise PrinaxError(f"impute cannot take {listing(unusable)}: it could not be undone.")
-    if options["missing"] not in ("impute", "mean"):
-        raise PrinaxError(f'impute takes missing="impute" or "mean", not {options["missing"]!r}.')
-    source = as_source(data)
-    model = fit(source, n_components, **options)
-    source, filler, recipe = as_source(source, model.columns), model.filler, model.recipe
-    assert filler is not None
+def impute(data: Any, n_components: Components = None, **options: Unpack[FitOptions]) -> Any:
+    """Return `data` with its gaps filled from `n_components`, and all else as it was.
+
+    `options` are `fit`'s. Here `max_missing` is 1, so only a column without any value stays empty.
+
+    >>> prinax.impute([[1, 2], [2, 4], [3, 6], [4, np.nan]], 1).round(1).tolist()[3]
+    [4.0, 8.0]
+    """
+    request = Request(n_components, {"missing": "impute", "max_missing": 1, **options})
+    probe = Block(np.empty((0, 1)))
+    lasting = (s for s in request.steps if s.history() or not (s.by_column and s.undo(probe)))
+    if step := next(lasting, None):
+        asked = [name for name in ("normalize", "steps", "diff", "lags") if options.get(name)]
+        raise PrinaxError(f"impute cannot take {listing(asked)}: {step.name()} cannot be undone.")
+    if request.missing not in ("impute", "mean"):
+        raise PrinaxError(f"impute takes {option('missing', 'impute')} or 'mean'.")
+    _, fitted, _ = fit_source(data, request)
+    pipeline, used = fitted.pipeline, fitted.pipeline.used
+    source = Prepared(pipeline._replace(aside=()), fitted.given).given
     dtype = source.dtype
 
     def fill(block: Block) -> Rows:
-        block = block.dense().shifted(None)
-        filled = recipe.undo(filler.fill(recipe.on_block(block, gaps_allowed=True)))
+        block = rows = block.dense().shifted(None)
+        rows = columns_at(used, rows) if pipeline.aside else rows
+        for step in pipeline.steps:
+            rows = run(step, True, False, rows)
+        filled = pipeline.undo(pipeline.settle(rows)[0]).values
         return block.cast(block.xp.where(block.xp.isnan(block.values), filled, block.values), dtype)
 
     filled = source.map(fill, Needs(dense=True))
-    return source.with_variables(source.like(filled, lambda: model.feature_names, EVERY_ROW))
+    return source.with_variables(source.like(filled, pipeline.restored_names, slice(None)))

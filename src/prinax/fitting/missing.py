@@ -1,126 +1,68 @@
-"""Fitting a table with gaps: dropping their rows, or filling them with means or by imputation."""
+"""Fitting a table with gaps: setting empty columns aside, and dropping rows or filling them."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 
-from prinax.core import Block, Needs, Source
-from prinax.core.arrays import FLOAT64, Array
-from prinax.errors import MissingValueError, PrinaxError, listing
-from prinax.fitting.assembly import Gaps
-from prinax.fitting.imputation import Imputation, filler_from, imputation_rank, mean_filler
-from prinax.fitting.options import Options
-from prinax.fitting.preparing import Prepared
-from prinax.solvers.choose import solve
-from prinax.solvers.columns import require_rows
-from prinax.solvers.goal import Goal, Solution, SolverReport
-from prinax.solvers.sides import ScaledTable
-from prinax.steps.gaps import Filler, find_gaps, without_gappy_rows
+from prinax.errors import Message, PrinaxError, option, series
+from prinax.fitting.imputation import Imputation, filler_for_new_rows
+from prinax.fitting.request import Request
+from prinax.kinds.kind import Kind, Problem, Solved
+from prinax.solvers import Goal, ScaledTable
+from prinax.steps.census import Census, take_census
+from prinax.steps.gaps import mean_filler
+from prinax.steps.prepared import Prepared
+
+Decomposed = tuple[Prepared, Kind, Solved, tuple[str, ...]]  # the last: notices that name rows
 
 
-class Census(NamedTuple):
-    """The gaps of a table, and sums over its observed cells."""
-
-    n_rows: int
-    gappy_rows: int
-    empty_rows: int
-    gaps: Array
-    weights: Array
-    sums: Array
-    low: Array
-    high: Array
-
-    @property
-    def means(self) -> Array:
-        # Clipped, so that a constant column stays exactly constant when it is filled.
-        means: Array = np.clip(self.sums / self.weights, self.low, self.high)
-        return means
-
-
-def _census_of(block: Block) -> Census | None:
-    if block.n_rows == 0:
-        return None
-    block = find_gaps(block)[0].dense()
-    xp, values, width = block.xp, block.values, block.values.shape[1]
-    gaps = block.holding(block.cast(xp.isnan(values), FLOAT64))
-    in_row = block.fetch(gaps.values @ block.load(np.ones(width)))
-    zeroed, high, low = (block.filled(block.load(np.full(width, x))) for x in (0, -np.inf, np.inf))
-    return Census(
-        block.n_rows,
-        int(np.count_nonzero(in_row)),
-        int((in_row == width).sum()),
-        gaps.weighted(None).sums().astype(np.int64),
-        block.holding(1 - gaps.values).sums(),
-        block.holding(zeroed).sums(),
-        block.fetch(xp.min(low, axis=0)),
-        block.fetch(xp.max(high, axis=0)),
-    )
-
-
-def _merge(total: Census | None, more: Census | None) -> Census | None:
-    if total is None or more is None:
-        return total or more
-    sums = (a + b for a, b in zip(total[:-2], more[:-2], strict=True))  # type: ignore[operator]
-    return Census._make([*sums, np.minimum(total.low, more.low), np.maximum(total.high, more.high)])
-
-
-def take_census(source: Source) -> Census:
-    return require_rows(source.reduce(_census_of, _merge, Needs(dense=True)))
-
-
-def solve_with_gaps(
-    prepared: Prepared, options: Options, goal: Goal
-) -> tuple[Solution, SolverReport, Gaps]:
-    try:
-        # Complete data takes no more passes than it does without the option.
-        solution, report = solve(prepared.table(options), goal, options.solver)
-    except MissingValueError:
-        return _solve_gappy(prepared.source.for_many_passes(), options, goal)
-    counts = np.zeros(prepared.source.width, np.int64)
-    return solution, report, Gaps(filler_for_new_rows(solution, options), counts, ())
-
-
-def filler_for_new_rows(solution: Solution, options: Options) -> Filler:
-    if options.missing == "mean":
-        return mean_filler(solution.columns.mean)
-    return filler_from(solution, imputation_rank(solution))
-
-
-def _solve_gappy(
-    source: Source, options: Options, goal: Goal
-) -> tuple[Solution, SolverReport, Gaps]:
-    census = take_census(source)
-    names = source.names or range(source.width)
-    if empty := [names[i] for i in np.flatnonzero(census.gaps == census.n_rows)]:
-        raise PrinaxError(
-            f"The column {listing(empty)} is empty: every value is missing. Leave it out."
-        )
-    dropped = census.gappy_rows if options.missing == "drop" else census.empty_rows
-    notices = []
+def decompose_gappy(rows: Prepared, request: Request, goal: Goal) -> Decomposed:
+    missing, rows = request.missing, rows.but(missing=request.missing)
+    rows.numbers = rows.numbers.for_many_passes()
+    raw = take_census(rows.numbers)
+    aside, notices = _too_empty(raw, rows.pipeline.column_names(), request)
+    rows = rows.but(aside=aside, max_missing=request.options["max_missing"]).learning(request.steps)
+    census = take_census(rows.stepped()) if aside or request.steps else raw
+    names = rows.pipeline.variable_names()
+    if empty := [repr(names[i]) for i in np.flatnonzero(census.gaps == census.n_rows)]:
+        raise PrinaxError(f"The steps leave no value in the column {series(empty)}. Leave it out.")
+    dropped = census.gappy_rows if missing == "drop" else census.empty_rows
     if dropped:
-        source = without_gappy_rows(source, only_empty=options.missing != "drop")
-        what = "have a missing value" if options.missing == "drop" else "are empty"
+        what = "have a missing value" if missing == "drop" else "are empty"
         notices.append(f"Left out {dropped:,} of {census.n_rows:,} rows, which {what}.")
-    counts = census.gaps if options.missing == "drop" else census.gaps - dropped
-    if options.missing == "impute":
-        imputation = Imputation(source, options)
-        filler, solution, report = imputation.run(mean_filler(census.means), goal)
-    elif options.missing == "mean":
-        filler = mean_filler(census.means)
-        solution, report = solve(
-            ScaledTable(filler.apply(source), options.scaling), goal, options.solver
-        )
-    else:
-        solution, report = solve(ScaledTable(source, options.scaling), goal, options.solver)
-        filler = filler_for_new_rows(solution, options)
-    if options.missing != "drop" and counts.any():
-        notices.append(_filled_notice(counts, names, options.missing))
-    return solution, report._replace(passes=report.passes + 1), Gaps(filler, counts, tuple(notices))
+    source = rows.counted() if dropped else rows.weighty()
+    filler, solved = mean_filler(census.means), None
+    if missing == "impute":
+        filler, solved = Imputation(source, request).run(filler, goal)
+    table = ScaledTable(source if missing == "drop" else filler.apply(source), request.scaling)
+    problem = Problem(table, goal, request.options["solver"], solved)
+    kind, (solution, report) = request.kind.decompose(problem)
+    gaps = census.gaps if missing == "drop" else census.gaps - dropped
+    if missing == "drop":
+        filler = filler_for_new_rows(solution, missing)
+    elif gaps.any():
+        order = np.argsort(-gaps, kind="stable")[: np.count_nonzero(gaps)]
+        verb = "Imputed" if missing == "impute" else "Filled with the column mean"
+        counts = series([f"{names[column]!r} {gaps[column]:,}" for column in order], 20)
+        notices.append(f"{verb} {gaps.sum():,} missing cells, by column: {counts}.")
+    named = census.empty_rows and rows.listing(census.first_empty, census.empty_rows)
+    rows = rows.but(filler=filler, gaps=gaps, notices=tuple(notices))
+    report = report._replace(passes=report.passes + 1 + (census is not raw))
+    return rows, kind, (solution, report), (f"Set aside as empty: {named}.",) if named else ()
 
 
-def _filled_notice(counts: Array, names: tuple[str, ...] | range, missing: str) -> str:
-    order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
-    parts = [f"{names[column]!r} {counts[column]:,}" for column in order[:20]]
-    rest = f" and {len(order) - 20:,} more" if len(order) > 20 else ""
-    verb = "Imputed" if missing == "impute" else "Filled with the column mean"
-    return f"{verb} {counts.sum():,} missing cells, by column: {', '.join(parts)}{rest}."
+def _too_empty(
+    census: Census, names: Sequence[str], request: Request
+) -> tuple[tuple[int, ...], list[str]]:
+    """The places of the columns to set aside, and a notice. Empty rows do not count."""
+    gaps, n_rows = census.gaps - census.empty_rows, census.n_rows - census.empty_rows
+    if not n_rows:
+        raise PrinaxError(f"Every cell of {series(list(map(repr, names)))} is empty.")
+    # Dropping rows invents no values, so there only a column without any is in the way.
+    most = 1 if request.missing == "drop" else request.options["max_missing"]
+    aside = np.flatnonzero((gaps == n_rows) | (gaps > most * n_rows)).tolist()
+    shares = series([f"{names[j]!r} ({gaps[j] / n_rows:.0%})" for j in aside], 20)
+    if len(aside) == len(names):
+        raise PrinaxError(f"Every column is too empty: {shares}. Raise {option('max_missing')}.")
+    notice = f"Set aside columns that are too empty: {shares}. {option('max_missing')} sets that."
+    return tuple(aside), [Message(notice)] if aside else []

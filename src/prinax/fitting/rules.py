@@ -5,10 +5,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from prinax.core.arrays import Array
-from prinax.errors import PrinaxError
+from prinax.core import Array
 from prinax.fitting.horn import noise_eigenvalues
-from prinax.solvers.columns import Columns
+from prinax.options import refusal
+from prinax.solvers import Columns
 from prinax.solvers.goal import Rule
 
 ROUNDING = 1e-9  # an eigenvalue must clear its bar by so much, relatively
@@ -89,7 +89,7 @@ def minka(values: Array, columns: Columns) -> int:
 
     n, d = columns.effective_rows, len(columns.mean)
     if columns.n_rows < d:
-        raise PrinaxError("n_components='mle' is only supported if n_samples >= n_features.")
+        raise refusal("n_components", "mle", "is only supported if n_samples >= n_features")
     # Beyond the last real eigenvalue the evidence is unbounded, so the search ends there.
     floor = 1e-15 * values[0]
     best, most = -np.inf, 1

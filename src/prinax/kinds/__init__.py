@@ -1,1 +1,7 @@
-"""Kinds of PCA."""
+"""The kinds of PCA. Each import here is a line of the table."""
+
+from prinax.core.plugin import table_of
+from prinax.kinds.classical import Classical as Classical
+from prinax.kinds.kind import Kind as Kind
+
+KINDS = table_of(Kind, globals())

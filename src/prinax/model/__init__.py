@@ -1,5 +1,5 @@
-"""The immutable result of a fit, its summary and its file."""
+"""The result of a fit, its summary and its file."""
 
-from prinax.model.model import Model
+from prinax.model.model import Model, agreement, altered, fitted, projection
 
-__all__ = ["Model"]
+__all__ = ["Model", "agreement", "altered", "fitted", "projection"]

@@ -7,21 +7,20 @@ from collections.abc import Callable
 
 import numpy as np
 
-from prinax.core import Block
-from prinax.core.arrays import FLOAT64, Array, DType, Rows
+from prinax.core import FLOAT64, Array, Block, DType, Rows
 from prinax.model.model import Model
 
 
 def noise_variance(model: Model) -> float:
     """The mean of the discarded eigenvalues, of min(n, d) in all."""
     discarded = min(model.n_samples, model.n_features) - model.n_components
-    return model.residual_variance / discarded if discarded > 0 else 0.0
+    return model.decomposition.residual_variance / discarded if discarded > 0 else 0.0
 
 
 def _variances(model: Model) -> tuple[Array, float]:
     noise = noise_variance(model)
-    return np.where(model.null, 0, np.maximum(model.eigenvalues, noise)), noise * (
-        not model.null.any()
+    return np.where(model.decomposition.null, 0, np.maximum(model.eigenvalues, noise)), noise * (
+        not model.decomposition.null.any()
     )
 
 
@@ -50,7 +49,7 @@ def log_likelihood(model: Model, dtype: DType) -> Callable[[Block], Rows]:
     along, across = _variances(model)
     variances = np.append(along, np.full(model.n_features - len(along), across))
     constant = float(np.log(2 * np.pi * variances[variances > 0]).sum())
-    standardize, components = model.standardizer(), model.components
+    standardize, components = model.pipeline.scaler.apply, model.components
 
     def of_block(block: Block) -> Rows:
         rows = standardize(block)

@@ -5,99 +5,89 @@ import os
 import zipfile
 import zlib
 from collections.abc import Callable, Mapping
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
 from prinax.atomic import atomic_path
-from prinax.core.arrays import Array
+from prinax.core import Array
+from prinax.core.plugin import P, Plugin
 from prinax.errors import PrinaxError
+from prinax.kinds import KINDS
+from prinax.kinds.kind import Decomposition
 from prinax.model.model import Model
-from prinax.solvers.columns import SCALINGS
-from prinax.solvers.goal import SolverReport
-from prinax.steps.gaps import MISSING, Filler
-from prinax.steps.recipe import LOGS, NORMALIZATIONS, Recipe
+from prinax.options import FITTING, Path
+from prinax.solvers import SolverReport
+from prinax.steps import STEPS
+from prinax.steps.gaps import Filler
+from prinax.steps.pipeline import Pipeline
+from prinax.steps.scaler import Scaler
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 HEADER = "header.json"
 MOST_BYTES = 32 << 30
 MOST_HEADER_BYTES = 256 << 20
 MOST_EXPANSION = 100  # prinax does not compress, so only a repacked file expands at all
-
-Path = str | os.PathLike[str]
-
-
-def _is_size(value: Any) -> bool:
-    return type(value) in (int, float) and 0 <= value < 1e308
-
-
-def _is_count(value: Any) -> bool:
-    return type(value) is int and 0 <= value < 2**63
-
-
-def _is_flag(value: Any) -> bool:
-    return type(value) is bool
-
-
-def _is_text(value: Any) -> bool:
-    return type(value) is str
-
-
-def _is_texts(value: Any) -> bool:
-    return type(value) is list and all(map(_is_text, value))
-
+MOST_COLUMNS = 50_000_000  # as many as a sparse file may have
 
 Checks = Mapping[str, Callable[[Any], bool]]
+
+
+def _is(*kinds: type, least: float = 0) -> Callable[[Any], bool]:
+    return lambda x: type(x) in kinds and (type(x) in (str, bool) or least <= x < 1e308)
+
+
+def _are(kind: type) -> Callable[[Any], bool]:
+    return lambda values: type(values) is list and all(map(_is(kind), values))
+
+
 SCALARS: Checks = {
-    "total_variance": _is_size,
-    "n_samples": lambda value: _is_count(value) and value > 0,
-    "effective_samples": _is_size,
-    "next_eigenvalue": _is_size,
-    "tie": _is_size,
-    "columns": lambda value: value is None or _is_texts(value),
-    "scaling": lambda value: value in SCALINGS,
+    "columns": lambda value: value is None or _are(str)(value),
+    "n_columns": lambda value: _is(int)(value) and value <= MOST_COLUMNS,
+    "weights": _is(bool, str),
+    "missing": FITTING.choices["missing"].__contains__,
+    "aside": lambda value: _are(int)(value) and value == sorted(set(value)),
+    "notices": _are(str),
+    "n_samples": lambda value: _is(int, least=1)(value) and value < 2**63,
+    "effective_samples": lambda value: _is(int, float)(value) and value > 1,
+    "scaling": FITTING.choices["scale"].__contains__,
     "feature_range": lambda value: list(map(type, value)) == [float, float],
-    "weights": lambda value: _is_flag(value) or _is_text(value),
-    "center": _is_flag,
-    "whiten": _is_flag,
-    "missing": lambda value: value in MISSING,
-    "notices": _is_texts,
+    **dict.fromkeys(["center", "whiten"], _is(bool)),
+    **dict.fromkeys(["total_variance", "next_eigenvalue", "tie", "max_missing"], _is(int, float)),
 }
-RECIPE: Checks = {
-    "log": lambda value: value in LOGS,
-    "normalize": lambda value: value in NORMALIZATIONS,
-    "diff": _is_flag,
-    "lags": _is_count,
-}
-SOLVER: Checks = {
-    "name": _is_text,
-    "reason": _is_text,
-    "passes": _is_count,
-    "error_bound": _is_size,
-}
+SOLVER = {"name": _is(str), "reason": _is(str), "passes": _is(int), "error_bound": _is(int, float)}
 # The shape of each array: k components, d variables, and * for any length.
-ARRAYS = {"components": "kd", "eigenvalues": "k", "null": "k"} | dict.fromkeys(
-    ["mean", "std", "offset", "scale"], "d"
-)
+ARRAYS = {"components": "kd", "eigenvalues": "k", "null": "k"}
+ARRAYS |= dict.fromkeys(["mean", "std", "offset", "scale"], "d")
 OPTIONAL_ARRAYS = {"discarded": "*", "gaps": "d"}
 FILLER_ARRAYS = {"filler_offset": "d", "filler_scale": "d", "filler_factors": "*d"}
 
 
-def save(model: Model, path: Path, extras: Mapping[str, Any] | None = None) -> None:
+def save(model: Model, path: Path, extras: dict[str, Any] | None = None) -> None:
     """Write a model, with any JSON `extras` that belong to what is built on it."""
-    header = {"format": "prinax", "version": FORMAT_VERSION, "extras": dict(extras or {})}
-    header |= {name: getattr(model, name) for name in SCALARS}
-    header |= {"recipe": model.recipe._asdict(), "solver": model.solver._asdict()}
-    arrays = {name: getattr(model, name) for name in ARRAYS | OPTIONAL_ARRAYS}
-    arrays |= zip(FILLER_ARRAYS, model.filler or (), strict=False)
-    arrays = {name: array for name, array in arrays.items() if array is not None}
-    header["arrays"] = list(arrays)
+    pipeline = model.pipeline
+    fields = pipeline._asdict() | pipeline.scaler._asdict() | model.decomposition._asdict()
+    arrays = {name: fields[name] for name in ARRAYS | OPTIONAL_ARRAYS if fields[name] is not None}
+    arrays |= zip(FILLER_ARRAYS, pipeline.filler or (), strict=False)
+
+    def entry(prefix: str, plugin: Plugin, table: Mapping[str, type]) -> dict[str, Any]:
+        if table.get(plugin.name()) is not type(plugin):
+            raise PrinaxError(f"{plugin!r} is not part of prinax, so no file could bring it back.")
+        arrays.update({prefix + key: getattr(plugin, key) for key in plugin.keys(settings=False)})
+        return {"name": plugin.name(), **plugin.settings()}
+
+    header: dict[str, Any] = {"format": "prinax", "version": FORMAT_VERSION}
+    header["kind"] = entry("kind_", model.kind, KINDS)
+    header["steps"] = [entry(f"step{at}_", step, STEPS) for at, step in enumerate(model.steps)]
+    header |= {name: fields[name] for name in SCALARS}
+    header |= {"solver": model.solver._asdict(), "arrays": list(arrays), "extras": extras or {}}
     with atomic_path(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
         # A bare ZipInfo has a fixed date, so that one model always gives the same bytes.
         archive.writestr(zipfile.ZipInfo(HEADER), json.dumps(header, indent=1, allow_nan=False))
         for name, array in arrays.items():
-            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as entry:
-                np.lib.format.write_array(entry, np.ascontiguousarray(array, "<f8"), (1, 0))
+            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as file:
+                np.lib.format.write_array(file, np.ascontiguousarray(array, "<f8"), (1, 0))
 
 
 def read(path: Path) -> tuple[Model, dict[str, Any]]:
@@ -117,7 +107,8 @@ def read(path: Path) -> tuple[Model, dict[str, Any]]:
 
 
 _DAMAGE = (
-    zipfile.BadZipFile, zlib.error, EOFError, KeyError, OSError, RuntimeError, TypeError, ValueError
+    zipfile.BadZipFile, zlib.error, ArithmeticError, EOFError, LookupError, OSError, RuntimeError,
+    TypeError, ValueError,
 )  # fmt: skip
 
 
@@ -145,49 +136,84 @@ def _checked(fields: Mapping[str, Any], checks: Checks) -> dict[str, Any]:
     for name, is_valid in checks.items():
         if not is_valid(fields[name]):
             raise ValueError(f"{name} has an impossible value")
-    return {
-        name: tuple(fields[name]) if type(fields[name]) is list else fields[name] for name in checks
-    }
+    return {key: tuple(fields[key]) if type(fields[key]) is list else fields[key] for key in checks}
 
 
-def _read_array(archive: zipfile.ZipFile, name: str, axes: str, sizes: dict[str, int]) -> Array:
+def _read_array(
+    archive: zipfile.ZipFile, name: str, axes: str | None, sizes: dict[str, int]
+) -> Array:
     with archive.open(f"{name}.npy") as entry:
         np.lib.format.read_magic(entry)
         shape, fortran, dtype = np.lib.format.read_array_header_1_0(entry)
         # The entry's own size bounds the read, whatever shape its header claims.
         array = np.frombuffer(entry.read(), "<f8").reshape(shape).astype(float, copy=False)
-    expected = [
-        size if axis == "*" else sizes.setdefault(axis, size)
-        for axis, size in zip(axes, shape, strict=True)
-    ]
+    pairs = zip(axes or "*" * len(shape), shape, strict=True)
+    expected = [size if axis == "*" else sizes.setdefault(axis, size) for axis, size in pairs]
     if fortran or dtype != "<f8" or expected != list(shape) or not np.isfinite(array).all():
         raise ValueError(f"{name} is not a finite float64 array of the right shape")
     return array
 
 
+def _from_version_1(header: dict[str, Any], n_features: int) -> dict[str, Any]:
+    """Version 1 had four fixed options in place of steps, and one kind."""
+    log, normalize, diff, lags = itemgetter("log", "normalize", "diff", "lags")(header["recipe"])
+    steps = [
+        log and {"name": "log", "offset": {"log": 0, "log1p": 1}[log]},
+        normalize and {"name": normalize},
+        diff and {"name": "diff"},
+        lags and {"name": "lags", "n": lags},
+    ]
+    added = {"kind": {"name": "classical"}, "n_columns": n_features // (lags + 1), "aside": []}
+    return header | added | {"max_missing": 1.0, "steps": list(filter(None, steps))}
+
+
+def _read_plugin(
+    archive: zipfile.ZipFile, prefix: str, entry: Any, table: Mapping[str, type[P]]
+) -> P:
+    settings = dict(entry)
+    if (kind := table.get(name := settings.pop("name"))) is None:
+        raise PrinaxError(f"uses {name!r}, which comes from a newer release. Upgrade prinax")
+    arrays = {x: _read_array(archive, prefix + x, None, {}) for x in kind.keys(settings=False)}
+    try:
+        return kind(**settings, **arrays)
+    except PrinaxError:
+        raise ValueError(f"{name} has an impossible setting") from None
+
+
 def _read_model(archive: zipfile.ZipFile, header: dict[str, Any]) -> Model:
-    fields, sizes = _checked(header, SCALARS), dict[str, int]()
+    fields: dict[str, Any] = {"filler": None}
+    sizes: dict[str, int] = {}
     for name, axes in (ARRAYS | OPTIONAL_ARRAYS).items():
         absent = name in OPTIONAL_ARRAYS and name not in header["arrays"]
         fields[name] = None if absent else _read_array(archive, name, axes, sizes)
+    header = _from_version_1(header, sizes["d"]) if header["version"] == 1 else header
+    fields |= _checked(header, SCALARS)
     if fields["missing"] != "error":
-        fields["filler"] = Filler(
-            *(_read_array(archive, *entry, sizes) for entry in FILLER_ARRAYS.items())
-        )
-    fields["null"] = fields["null"] != 0
-    fields["gaps"] = None if fields["gaps"] is None else fields["gaps"].astype(np.int64)
-    model = Model(
-        recipe=Recipe(**_checked(header["recipe"], RECIPE)),
-        solver=SolverReport(**_checked(header["solver"], SOLVER)),
-        **fields,
-    )
-    width = len(model.columns) if model.columns is not None else model.n_columns
-    if not model.n_features or width * (model.recipe.lags + 1) != model.n_features:
+        fields["filler"] = Filler(*(_read_array(archive, *x, sizes) for x in FILLER_ARRAYS.items()))
+    steps = enumerate(header["steps"])
+    fields |= {
+        "null": fields["null"] != 0,
+        "gaps": None if fields["gaps"] is None else fields["gaps"].astype(np.int64),
+        "solver": SolverReport(**_checked(header["solver"], SOLVER)),
+        "kind": _read_plugin(archive, "kind_", header["kind"], KINDS),
+        "steps": tuple(_read_plugin(archive, f"step{at}_", step, STEPS) for at, step in steps),
+        "scaler": Scaler._make(fields[name] for name in Scaler._fields),
+    }
+    pipeline = Pipeline._make(fields[name] for name in Pipeline._fields)
+    found = Decomposition._make(fields[name] for name in Decomposition._fields)
+    if not _fits_together(pipeline, sizes["d"]):
         raise ValueError("its columns do not match its arrays")
-    if (
-        (model.eigenvalues < 0).any()
-        or not model.eigenvalues[~model.null].all()
-        or (model.scale <= 0).any()
-    ):
+    positive = np.concat([found.eigenvalues[~found.null], fields["scale"]])
+    if (found.spectrum < 0).any() or (positive <= 0).any():
         raise ValueError("an eigenvalue or a scale is not positive")
-    return model
+    return Model(pipeline, found)
+
+
+def _fits_together(pipeline: Pipeline, n_features: int) -> bool:
+    width = pipeline.n_columns
+    if max(pipeline.aside, default=0) >= width or len(pipeline.columns or range(width)) != width:
+        return False
+    try:
+        return max(widths := pipeline.widths()) <= MOST_COLUMNS and widths[-1] == n_features > 0
+    except PrinaxError:
+        return False

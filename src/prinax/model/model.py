@@ -1,73 +1,71 @@
 """The result of a fit."""
 
-import os
-import warnings
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import FrozenInstanceError
 from functools import cached_property, partial
-from typing import Any, Self
+from operator import attrgetter
+from typing import Any, NoReturn
 
 import numpy as np
 
-from prinax.core import Block, Needs, Source
-from prinax.core.arrays import FLOAT64, Array, Rows
-from prinax.errors import Notice, PrinaxError, listing
+from prinax.core import FLOAT64, Array, Block, DType, Needs, Rows, Source
+from prinax.errors import PrinaxError, announce, listing
+from prinax.kinds.kind import Decomposition, Kind
 from prinax.kinds.projection import Projection
+from prinax.options import Path
 from prinax.progress import ProgressBar
-from prinax.solvers.goal import SolverReport
-from prinax.steps.gaps import Filler
-from prinax.steps.recipe import Recipe
-from prinax.steps.scaler import reconstruct, standardize
-from prinax.storage.opening import as_source, on_device
+from prinax.schema.roles import Role
+from prinax.solvers import SolverReport
+from prinax.steps import Step
+from prinax.steps.pipeline import Pipeline
+from prinax.steps.prepared import Prepared
+from prinax.steps.scaler import Scaler
+from prinax.storage import as_source
 
-EVERY_ROW = slice(None)
+
+def _of(path: str) -> Any:
+    return property(attrgetter(path))
 
 
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Model:
-    """Principal components, and all that is needed to apply them. It holds no training rows.
+    """A fitted pipeline and a decomposition. It never changes, and holds no training rows.
 
-    After `recipe`, a row x becomes z = (x − offset) / scale, and its scores are z · componentsᵀ.
+    After the steps, a row x becomes z = (x − offset) / scale, and its scores are z · componentsᵀ.
     """
 
-    components: Array
-    eigenvalues: Array
-    total_variance: float
-    mean: Array
-    std: Array
-    offset: Array  # the mean, unless the fit did not centre
-    scale: Array
-    n_samples: int
-    effective_samples: float  # n_samples, or as many rows as their weights are worth
-    null: Array  # for each component, whether its variance is only rounding
-    next_eigenvalue: float
-    discarded: Array | None  # the other eigenvalues, where the solver computed them
-    tie: float  # eigenvalues closer than this, relatively, are tied
-    solver: SolverReport
-    columns: tuple[str, ...] | None = None  # the input's column names, where it had any
-    recipe: Recipe = field(default_factory=Recipe)
-    scaling: str | None = None
-    feature_range: tuple[float, float] = (0.0, 1.0)
-    weights: str | bool = False  # the column that weighed the rows, or True for a vector
-    center: bool = True
-    whiten: bool = False
-    missing: str = "error"
-    filler: Filler | None = None
-    gaps: Array | None = None  # for each variable, how many values were missing
-    notices: tuple[str, ...] = ()
+    pipeline: Pipeline
+    decomposition: Decomposition
+    notices: tuple[str, ...]
 
-    def __post_init__(self) -> None:
-        results = self.components, self.eigenvalues, self.null, self.discarded, self.gaps
-        for array in *results, self.mean, self.std, self.offset, self.scale, *(self.filler or ()):
-            if array is not None:
-                array.setflags(write=False)
+    kind: Kind = _of("decomposition.kind")
+    components: Array = _of("decomposition.components")
+    eigenvalues: Array = _of("decomposition.eigenvalues")
+    total_variance: float = _of("decomposition.total_variance")
+    solver: SolverReport = _of("decomposition.solver")
+    columns: tuple[str, ...] | None = _of("pipeline.columns")
+    steps: tuple[Step, ...] = _of("pipeline.steps")
+    mean: Array = _of("pipeline.scaler.mean")
+    std: Array = _of("pipeline.scaler.std")
+    offset: Array = _of("pipeline.scaler.offset")
+    scale: Array = _of("pipeline.scaler.scale")
+    n_samples: int = _of("pipeline.scaler.n_samples")
+    effective_samples: float = _of("pipeline.scaler.effective_samples")
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+    def __init__(
+        self, pipeline: Pipeline, decomposition: Decomposition, notices: Sequence[str] | None = None
+    ) -> None:
+        """Of the `notices`, a model file keeps only the pipeline's, which quote no row."""
+        notices = pipeline.notices if notices is None else tuple(notices)
+        vars(self).update(pipeline=pipeline, decomposition=decomposition, notices=notices)
+        for array in *decomposition[1:4], *pipeline.scaler[:4]:
+            array.setflags(write=False)
 
-    def __setstate__(self, state: Mapping[str, Any]) -> None:
-        vars(self).update(state)
-        self.__post_init__()
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise FrozenInstanceError(f"A Model never changes, so {name} cannot be set.")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model, (self.pipeline, self.decomposition, self.notices)
 
     @property
     def n_components(self) -> int:
@@ -77,20 +75,14 @@ class Model:
     def n_features(self) -> int:
         return len(self.mean)
 
-    @property
-    def n_columns(self) -> int:
-        """The width of the input. With lags, there are more variables than that."""
-        return len(self.mean) // (self.recipe.lags + 1)
-
     @cached_property
     def feature_names(self) -> tuple[str, ...]:
-        """The variables' names; x1, x2, … where the data had none."""
-        columns = self.columns or [f"x{number}" for number in range(1, self.n_columns + 1)]
-        return self.recipe.name_variables(columns)
+        """Of the variables that come out of the steps; x1, x2, … where the data had no names."""
+        return self.pipeline.variable_names()
 
     @property
     def component_names(self) -> tuple[str, ...]:
-        return tuple(f"PC{number}" for number in range(1, self.n_components + 1))
+        return tuple(f"{self.kind.prefix}{number + 1}" for number in range(self.n_components))
 
     @property
     def explained_variance_ratio(self) -> Array:
@@ -102,178 +94,202 @@ class Model:
         loadings: Array = self.components.T * np.sqrt(self.eigenvalues)
         return loadings
 
-    @property
-    def residual_variance(self) -> float:
-        """The sum of the discarded eigenvalues."""
-        if self.discarded is not None:
-            return float(self.discarded.sum())
-        return max(self.total_variance - float(self.eigenvalues.sum()), 0.0)
-
-    @property
-    def inverse_deviations(self) -> Array:
-        """1 / √eigenvalue, or 0 for a null component: what whitening multiplies the scores by."""
-        inverse: Array = ~self.null / np.sqrt(np.where(self.null, 1, self.eigenvalues))
-        return inverse
-
     def transform(
-        self, data: Any, *, device: str | None = None, progress: bool | None = None
+        self,
+        data: Any,
+        *,
+        to: Path | None = None,
+        device: str | None = None,
+        progress: bool | None = None,
     ) -> Any:
-        """The scores. A table in gives the same kind of table out, with columns PC1, PC2, …"""
-        source = self.open(data, device)
-        with ProgressBar("Transforming", progress):
-            scores = self.score(source)
-        return source.like(scores, lambda: self.component_names, EVERY_ROW)
+        """Score the rows of `data`, on a GPU if `device` names one.
 
-    def inverse_transform(self, scores: Any) -> Any:
-        """Rows in the original units from their scores.
+        Returns the same kind of table, with the columns PC1, PC2, … With `to`, the scores stream
+        to that file with their labels, and its path is returned.
 
-        Row norms and levels are not in the scores, so after `normalize` or `diff` the result is
-        the normalised rows or the changes.
+        >>> model.transform(rows).round(2).tolist()[0]
+        [-1.88, -1.57]
         """
-        source = self.open_scores(scores)
-        rows = source.map(self.reconstructor(source), self.reconstruction_needs)
-        return source.like(rows, lambda: self.feature_names, EVERY_ROW)
+        rows = Prepared(self.pipeline, data, None, device)
+        source = rows.filled()
+        scorer = projection(self, source)
+        with ProgressBar("Transforming", progress):
+            if to is not None:
+                return _written(to, rows, self.component_names, scorer.scores)
+            return rows.like(scorer.over(source), lambda: self.component_names)
+
+    def inverse_transform(self, scores: Any, *, to: Path | None = None) -> Any:
+        """Return the rows of these `scores` in the original units, or write them `to` a file.
+
+        The way back ends at a step that cannot be undone, such as a row norm or differences.
+
+        >>> model.inverse_transform(model.transform(rows)).round(2).tolist()[1]
+        [2.5, 4.0, 1.5]
+        """
+        source, names = open_scores(self, scores), self.pipeline.restored_names
+        if to is None:
+            return source.like(reconstructed(self, source), names, slice(None))
+        if step := self.pipeline.lasting():
+            announce(f"The scores hold no original levels, so these are the {step.words()}.")
+        # Beside scores, even a column of numbers is a label.
+        schema, scored = source.schema, re.compile(r"PC\d+").fullmatch
+        numbers = {n for n, role in schema.roles.items() if role is Role.NUMBER and not scored(n)}
+        labels = {*numbers, *schema.labels} - {*schema.excluded, *schema.variables}
+        source = source.with_labels([name for name in schema.names if name in labels])
+        return _written(to, Prepared(None, source), names(), _reconstructor(self, source.dtype))
 
     def preprocess(self, data: Any) -> Any:
-        """The table that was decomposed: logs taken, gaps filled, columns scaled and centred."""
-        source = self.open(data)
-        scaled = source.map(partial(self.standardizer(), dtype=source.dtype), Needs(dense=True))
-        return source.like(scaled, lambda: self.feature_names, EVERY_ROW)
+        """Return `data` as it was decomposed: after the steps, filled, scaled and centred.
 
-    def truncate(self, n_components: int) -> Self:
-        """The same model with its first `n_components` components."""
-        if (
-            not isinstance(n_components, int | np.integer)
-            or not 0 <= n_components <= self.n_components
-        ):
+        >>> model.preprocess(rows).tolist()[0]
+        [-1.0, -2.0, -1.0]
+        """
+        rows = Prepared(self.pipeline, data)
+        scale = partial(self.pipeline.scaler.apply, dtype=rows.given.dtype)
+        return rows.like(rows.filled().map(scale, Needs(dense=True)), lambda: self.feature_names)
+
+    def truncate(self, n_components: int) -> "Model":
+        """Return the model with only its first `n_components` components.
+
+        >>> model.truncate(1).component_names
+        ('PC1',)
+        """
+        if not hasattr(n_components, "__index__") or not 0 <= n_components <= self.n_components:
             raise PrinaxError(f"Cannot keep {n_components!r} of {self.n_components} components.")
-        dropped = self.eigenvalues[n_components:]
-        return replace(
-            self,
-            components=self.components[:n_components].copy(),
-            eigenvalues=self.eigenvalues[:n_components],
-            null=self.null[:n_components],
-            next_eigenvalue=float(dropped[0]) if len(dropped) else self.next_eigenvalue,
-            discarded=None if self.discarded is None else np.concat([dropped, self.discarded]),
-        )
+        return Model(self.pipeline, self.decomposition.truncated(n_components), self.notices)
 
-    def flip(self, *indices: int) -> Self:
-        """A model with these components reversed. They count from 0."""
+    def flip(self, *indices: int) -> "Model":
+        """Return the model with the components at these `indices` reversed. They count from 0.
+
+        >>> model.flip(1).components[:, 0].round(2).tolist()
+        [0.68, 0.18]
+        """
         signs = np.ones(self.n_components)
         for index in indices:
             if not isinstance(index, int | np.integer) or not -len(signs) <= index < len(signs):
-                raise PrinaxError(
-                    f"There is no component {index!r}: they count from 0 to {len(signs) - 1}."
-                )
+                last = len(signs) - 1
+                raise PrinaxError(f"There is no component {index!r}: they count from 0 to {last}.")
             signs[index] = -1
-        return replace(self, components=self.components * signs[:, None])
+        return altered(self, components=self.components * signs[:, None])
 
-    def align(self, reference: Any) -> Self:
-        """A model whose components point the way of another model's, or of a k × d array's."""
-        agreement = self._agreement(getattr(reference, "model_", reference))
-        if unlike := [self.component_names[i] for i in np.flatnonzero(np.abs(agreement) < 0.5)]:
-            warnings.warn(
+    def align(self, reference: Any) -> "Model":
+        """Return the model with the signs of `reference`: another model, or a k × d array.
+
+        >>> model.align(-model.components).components[:, 0].round(2).tolist()
+        [-0.68, 0.18]
+        """
+        cosines = agreement(self, getattr(reference, "model_", reference))
+        if unlike := [self.component_names[i] for i in np.flatnonzero(np.abs(cosines) < 0.5)]:
+            announce(
                 f"{listing(unlike)} of the reference point elsewhere (over 60° away), "
-                "so matching their signs does not make them comparable.",
-                Notice,
-                stacklevel=2,
+                "so matching their signs does not make them comparable."
             )
-        return self.flip(*np.flatnonzero(agreement < 0))
+        return self.flip(*np.flatnonzero(cosines < 0))
 
-    def _agreement(self, reference: Any) -> Array:
-        """The cosine between each component and its counterpart."""
-        own = self.components
-        if isinstance(reference, Model):
-            others = reference.components
-            if self.columns and reference.columns:
-                places = {name: place for place, name in enumerate(reference.feature_names)}
-                shared = [name in places for name in self.feature_names]
-                if not any(shared):
-                    raise PrinaxError("The two models have no variable in common to align by.")
-                own = own[:, shared]
-                others = others[:, [places[name] for name in self.feature_names if name in places]]
-        else:
-            others = np.atleast_2d(np.asarray(reference, FLOAT64))
-        if others.ndim != 2 or others.shape[1] != own.shape[1] or not np.isfinite(others).all():
-            raise PrinaxError(
-                f"The reference must have a row of {own.shape[1]} finite weights for each "
-                f"component, but its shape is {others.shape}."
-            )
-        own, others = own[: len(others)], others[: len(own)]
-        lengths = np.linalg.norm(own, axis=1) * np.linalg.norm(others, axis=1)
-        cosines: Array = (own * others).sum(axis=1) / np.where(lengths > 0, lengths, 1)
-        return cosines
+    def save(self, path: Path) -> None:
+        """Write the model to `path`, whole or not at all, for `prinax.load`. Returns nothing.
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model, whole or not at all, for `prinax.load`."""
+        >>> model.save("small.prinax")
+        """
         from prinax.model.file import save
 
         save(self, path)
 
     def __repr__(self) -> str:
-        from prinax.model.summary import as_text
+        from prinax.model.summary import Summary
 
-        return as_text(self)
+        return repr(Summary(self, self.notices))
 
-    def _repr_html_(self) -> str:
-        from prinax.model.summary import as_html
+    def _repr_html_(self) -> str | None:
+        from prinax.model.summary import Summary
 
-        return as_html(self)
+        return Summary(self, self.notices)._repr_html_()
 
-    # The pieces of the methods above, for code that streams or computes more from each block.
-    # The functions hold only the arrays that they need, as they may be sent to a cluster.
 
-    def open(self, data: Any, device: str | None = None) -> Source:
-        """The model's columns of this data, after the recipe and with gaps filled."""
-        source = as_source(data, self.columns)
-        if source.width != self.n_columns:
-            raise PrinaxError(
-                f"The data has {source.width} columns, but the model takes {self.n_columns}."
-            )
-        source = self.recipe.apply(on_device(source, device), self.filler is not None)
-        return source if self.filler is None else self.filler.apply(source)
+def fitted(model: Any, function: str) -> Model:
+    """A Model, or the one inside a fitted estimator."""
+    model = getattr(model, "model_", model)
+    if not isinstance(model, Model):
+        raise PrinaxError(f"{function} takes a fitted model first, not a {type(model).__name__}.")
+    return model
 
-    def open_scores(self, scores: Any) -> Source:
-        source = as_source(scores)
-        if source.names and "PC1" in source.names:
-            source = as_source(source, self.component_names)
-        if source.width != self.n_components:
-            raise PrinaxError(
-                f"The scores have {source.width} columns, but the model has {self.n_components} "
-                "components. Use truncate for fewer."
-            )
-        return source
 
-    def score(self, source: Source) -> Rows:
-        """The scores of `open`'s source."""
-        return self._projection(source).over(source)
+def altered(model: Model, **fields: Any) -> Model:
+    """The model with some fields of its scaler or its decomposition changed."""
+    scaling = {name: fields.pop(name) for name in Scaler._fields if name in fields}
+    pipeline = model.pipeline._replace(scaler=model.pipeline.scaler._replace(**scaling))
+    return Model(pipeline, model.decomposition._replace(**fields), model.notices)
 
-    def scorer(self, source: Source) -> Callable[[Block], Rows]:
-        """From a block of `open`'s source to its scores."""
-        return self._projection(source).scores
 
-    def _projection(self, source: Source) -> Projection:
-        key, known = (source.dtype, source.narrow), self.__dict__.setdefault("_projections", {})
-        if key not in known:
-            factors = self.inverse_deviations if self.whiten else None
-            matrix = self.components.T / self.scale[:, None] * (1 if factors is None else factors)
-            known[key] = Projection.of(
-                matrix, self.eigenvalues[~self.null], self.offset, self.std, source
-            )
-        projection: Projection = known[key]
-        return projection
+def projection(model: Model, source: Source) -> Projection:
+    """What scores the blocks of a prepared source. It holds only small arrays, for a cluster."""
+    key, known = (source.dtype, source.narrow), vars(model).setdefault("_projections", {})
+    if key not in known:
+        known[key] = model.kind.projection(model.decomposition, model.pipeline.scaler, source)
+    found: Projection = known[key]
+    return found
 
-    def standardizer(self) -> Callable[..., Rows]:
-        """From a block of `open`'s source to its dense z, in float64 or in `dtype=`."""
-        return partial(standardize, offset=self.offset, scale=self.scale)
 
-    def reconstructor(self, source: Source) -> Callable[[Block], Rows]:
-        """From a block of `open_scores`'s source to its rows."""
-        matrix = (self.loadings.T if self.whiten else self.components) * self.scale
-        return partial(
-            reconstruct, matrix=matrix, offset=self.offset, recipe=self.recipe, dtype=source.dtype
+def _written(path: Path, rows: Prepared, names: Sequence[str], fn: Callable[[Block], Rows]) -> Any:
+    from prinax.steps.streaming import pieces, write_rows
+
+    with ProgressBar("Writing"):
+        return write_rows(path, rows, names, pieces(rows, fn, len(names)))
+
+
+def open_scores(model: Model, scores: Any) -> Source:
+    titles = list(getattr(scores, "column_names", getattr(scores, "columns", ())))
+    source = as_source(scores, model.component_names if "PC1" in titles else None)
+    if source.names and "PC1" in source.names:
+        source = as_source(source, model.component_names)
+    if source.width != model.n_components:
+        raise PrinaxError(
+            f"The scores have {source.width} columns, but the model has {model.n_components} "
+            "components. Use truncate for fewer."
         )
+    return source
 
-    @property
-    def reconstruction_needs(self) -> Needs:
-        return Needs(dense=True, growth=-(-self.n_features // max(self.n_components, 1)))
+
+def reconstructed(model: Model, scores: Source) -> Rows:
+    needs = Needs(dense=True, growth=-(-model.n_features // max(model.n_components, 1)))
+    return scores.map(_reconstructor(model, scores.dtype), needs)
+
+
+def _reconstructor(model: Model, dtype: DType) -> Callable[[Block], Rows]:
+    matrix = (model.loadings.T if model.decomposition.whiten else model.components) * model.scale
+    pipeline = model.pipeline
+
+    def of_block(block: Block) -> Rows:
+        xp, block = block.xp, block.dense().shifted(None, FLOAT64 if pipeline.steps else dtype)
+        if not block.all_finite(block.values):  # A row without any score stays without values.
+            empty = xp.all(xp.isnan(block.values), axis=1, keepdims=True)
+            block.holding(xp.where(empty, 0.0, block.values)).require_finite()
+        rows = block.holding(block.scores(matrix, -pipeline.scaler.offset))
+        return block.cast(pipeline.undo(rows).values, dtype)
+
+    return of_block
+
+
+def agreement(model: Model, reference: Any) -> Array:
+    """The cosine between each component and its counterpart."""
+    own = model.components
+    if isinstance(reference, Model):
+        others = reference.components
+        if model.columns and reference.columns:
+            places = {name: place for place, name in enumerate(reference.feature_names)}
+            shared = [name in places for name in model.feature_names]
+            if not any(shared):
+                raise PrinaxError("The two models have no variable in common to align by.")
+            own = own[:, shared]
+            others = others[:, [places[name] for name in model.feature_names if name in places]]
+    else:
+        others = np.atleast_2d(np.asarray(reference, FLOAT64))
+    if others.ndim != 2 or others.shape[1] != own.shape[1] or not np.isfinite(others).all():
+        raise PrinaxError(
+            f"The reference must have a row of {own.shape[1]} finite weights for each "
+            f"component, but its shape is {others.shape}."
+        )
+    own, others = own[: len(others)], others[: len(own)]
+    lengths = np.linalg.norm(own, axis=1) * np.linalg.norm(others, axis=1)
+    cosines: Array = (own * others).sum(axis=1) / np.where(lengths > 0, lengths, 1)
+    return cosines

@@ -1,43 +1,33 @@
 """A model in words and as a table."""
 
-from html import escape
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from prinax.errors import printable
 from prinax.model.model import Model
+from prinax.results.labelled import Result, Table
+from prinax.results.render import Passage
 from prinax.solvers.accuracy import tied
 
 MOST_ROWS = 20
-SCALINGS = {
-    None: "unscaled",
-    "zscore": "z-scored",
-    "minmax": "min-max scaled",
-    "pareto": "Pareto scaled",
-}
-HEADER = ("", "Eigenvalue", "Share", "Cumulative", "Weighs most")
+SCALINGS = {"zscore": "z-scored", "minmax": "min-max scaled", "pareto": "Pareto scaled"}
+HEADER = ("Eigenvalue", "Share", "Cumulative", "Weighs most")
 
 
 def preparation(model: Model) -> str:
     """What was done to the table, such as "log, z-scored"."""
-    recipe = model.recipe
-    steps = [
-        recipe.log,
-        recipe.normalize and f"rows normalised ({recipe.normalize})",
-        recipe.diff and "changes",
-        recipe.lags and f"{recipe.lags} lag{'s' * (recipe.lags > 1)}",
-        SCALINGS[model.scaling],
-        not model.center and "not centred",
-        model.whiten and "whitened",
-    ]
-    return ", ".join(step for step in steps if step)
+    scaler = model.pipeline.scaler
+    words = [*(step.words() for step in model.steps), SCALINGS.get(scaler.scaling, "unscaled")]
+    words += ["not centred"] * (not scaler.center) + ["whitened"] * model.decomposition.whiten
+    return ", ".join(words)
 
 
 def headline(model: Model) -> str:
     count = model.n_components
     return (
-        f"PCA of {model.n_samples:,} rows × {model.n_features:,} variables ({preparation(model)}): "
-        f"{count:,} component{' keeps' if count == 1 else 's keep'} "
+        f"{model.kind.words()} of {model.n_samples:,} rows × {model.n_features:,} variables "
+        f"({preparation(model)}): {count:,} component{' keeps' if count == 1 else 's keep'} "
         f"{model.explained_variance_ratio.sum():.1%} of the variance"
     )
 
@@ -52,9 +42,9 @@ def heaviest(model: Model, component: int, count: int = 3) -> list[tuple[str, fl
 
 def tied_groups(model: Model) -> list[range]:
     """Runs of components with equal eigenvalues. One may end past the last kept component."""
-    values = np.append(model.eigenvalues, model.next_eigenvalue)
+    values = np.append(model.eigenvalues, model.decomposition.next_eigenvalue)
     groups: list[range] = []
-    for index in np.flatnonzero(tied(values, model.tie) & ~model.null):
+    for index in np.flatnonzero(tied(values, model.decomposition.tie) & ~model.decomposition.null):
         start = groups.pop().start if groups and groups[-1].stop == index + 1 else index
         groups.append(range(start, index + 2))
     return groups
@@ -69,13 +59,13 @@ def remarks(model: Model) -> list[str]:
             f"{names[group[0]]} {'and' if len(group) == 2 else 'to'} {last} have equal "
             "eigenvalues: only the space they span is defined, not their directions or signs."
         )
-    if null := [name for name, is_null in zip(names, model.null, strict=True) if is_null]:
+    if null := [names[index] for index in np.flatnonzero(model.decomposition.null)]:
         which = ", ".join(null) if len(null) < 4 else f"{len(null):,} components from {null[0]} on"
         found.append(f"{which} {'has' if len(null) == 1 else 'have'} no variance beyond rounding.")
     variances = (model.std / model.scale) ** 2
     share = variances.max() / (variances.sum() or 1)
     if share > 0.5 + 1e-6 and np.count_nonzero(variances) > 1:
-        advice = "" if model.scaling else " Z-scoring gives each column an equal say."
+        advice = " Z-scoring gives each column an equal say." * (not model.pipeline.scaler.scaling)
         found.append(
             f"{model.feature_names[int(variances.argmax())]!r} alone holds {share:.1%} of the "
             f"variance, so the first component mostly repeats it.{advice}"
@@ -83,42 +73,29 @@ def remarks(model: Model) -> list[str]:
     return found
 
 
-def variance_rows(model: Model, most: int = MOST_ROWS) -> list[tuple[str, ...]]:
-    """The cells under HEADER. Of more than `most` components, the first ones and the last."""
-    shares = model.explained_variance_ratio
-    running = shares.cumsum()
+@dataclass(frozen=True, eq=False, repr=False)
+class Summary(Result):
+    model: Model
+    notices: Sequence[str] = ()
 
-    def row(index: int) -> tuple[str, ...]:
-        weights = ", ".join(f"{name} {weight:+.2f}" for name, weight in heaviest(model, index))
-        numbers = f"{model.eigenvalues[index]:.5g}", f"{shares[index]:.1%}", f"{running[index]:.1%}"
-        return f"PC{index + 1}", *numbers, "" if model.null[index] else printable(weights)
+    def table(self) -> Table:
+        """Of many components, the first ones and the last."""
+        model, shares = self.model, self.model.explained_variance_ratio
+        names, running, null = model.component_names, shares.cumsum(), model.decomposition.null
 
-    if model.n_components <= most:
-        return [row(index) for index in range(model.n_components)]
-    return [*map(row, range(most - 2)), ("…", "", "", "", ""), row(model.n_components - 1)]
+        def row(index: int) -> tuple[str, ...]:
+            weights = ", ".join(f"{name} {weight:+.2f}" for name, weight in heaviest(model, index))
+            value, share = model.eigenvalues[index], shares[index]
+            numbers = f"{value:.5g}", f"{share:.1%}", f"{running[index]:.1%}"
+            return names[index], *numbers, "" if null[index] else weights
 
+        rows = list(map(row, range(len(names) if len(names) <= MOST_ROWS else MOST_ROWS - 2)))
+        if len(names) > MOST_ROWS:
+            rows += [("…", "", "", "", ""), row(len(names) - 1)]
+        columns = {title: [cells[at] for cells in rows] for at, title in enumerate(HEADER, 1)}
+        return Table([cells[0] for cells in rows], columns, prose=True)
 
-def _footnotes(model: Model) -> list[str]:
-    return [
-        printable(line) for line in (*model.notices, *remarks(model), f"Solver: {model.solver}")
-    ]
-
-
-def as_text(model: Model) -> str:
-    rows = [HEADER, *variance_rows(model)]
-    widths = [max(len(row[column]) for row in rows) for column in range(4)]
-    lines = ["  ".join([*map(str.rjust, row, widths), row[4]]).rstrip() for row in rows]
-    return "\n".join([headline(model), *lines, *_footnotes(model)])
-
-
-def as_html(model: Model) -> str:
-    def line(tag: str, cells: tuple[str, ...]) -> str:
-        return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
-
-    body = "".join(line("td", row) for row in variance_rows(model))
-    notes = "".join(f"<p>{escape(note)}</p>" for note in _footnotes(model))
-    # The classes stop a notebook from typesetting dollar signs in names.
-    return (
-        f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{escape(headline(model))}</b></p>'
-        f"<table><thead>{line('th', HEADER)}</thead><tbody>{body}</tbody></table>{notes}</div>"
-    )
+    def parts(self) -> Sequence[Passage]:
+        model = self.model
+        notes = *self.notices, *remarks(model), f"Solver: {model.solver}"
+        return [headline(model), self.table(), *notes]

@@ -3,14 +3,15 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from html import escape
 from importlib.util import find_spec
+from itertools import product
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from prinax.core.arrays import Array
+from prinax.core import Array
 from prinax.errors import PrinaxError, printable
+from prinax.results.render import Passage, as_html, as_text
 
 Names: TypeAlias = Sequence[Any] | Array
 MOST_ROWS, MOST_COLUMNS = 30, 10  # printed; a data frame has them all
@@ -25,7 +26,7 @@ class Result(ABC):
     @abstractmethod
     def table(self) -> "Table": ...
 
-    def parts(self) -> "Sequence[str | Table]":
+    def parts(self) -> Sequence[Passage]:
         """The sentences and tables to print, in order."""
         return [self.table()]
 
@@ -46,25 +47,16 @@ class Result(ABC):
         while corner in table.columns:
             corner += "_"
         columns = {corner: table.rows, **table.columns}
-        return pl.DataFrame(
-            [pl.Series(name, _for_polars(cells), strict=False) for name, cells in columns.items()]
-        )
+        return pl.DataFrame([pl.Series(x, _for_polars(columns[x]), strict=False) for x in columns])
 
     def __repr__(self) -> str:
-        return "\n".join(
-            printable(part) if isinstance(part, str) else part.as_text() for part in self.parts()
-        )
+        return as_text(self.parts())
 
     def __str__(self) -> str:
         return repr(self)
 
     def _repr_html_(self) -> str | None:
-        body = "".join(
-            f"<p>{escape(printable(part))}</p>" if isinstance(part, str) else part.as_html()
-            for part in self.parts()
-        )
-        # The classes stop a notebook from typesetting dollar signs in names.
-        return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
+        return as_html(self.parts())
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -75,13 +67,15 @@ class Table(Result):
     columns: Mapping[str, Names]
     corner: str = ""  # what the rows are, such as "variable"
     style: str | Mapping[str, str] = ".4g"  # the format of floats, for all columns or by title
+    prose: bool = False  # the last column is words, which are set to the left
+    most: int = MOST_ROWS
 
     def table(self) -> "Table":
         return self
 
     def cells(self) -> list[list[str]]:
         """The header and the rows as safe text, with the middle of a large table left out."""
-        titles, shown = list(self.columns), _shown(len(self.rows), MOST_ROWS)
+        titles, shown = list(self.columns), _shown(len(self.rows), self.most)
         columns = [[self.corner, *("…" if i is None else str(self.rows[i]) for i in shown)]]
         for place in _shown(len(titles), MOST_COLUMNS):
             if place is None:
@@ -91,23 +85,6 @@ class Table(Result):
             style = self.style if isinstance(self.style, str) else self.style.get(title, ".4g")
             columns.append([title, *("" if i is None else _cell(cells[i], style) for i in shown)])
         return [list(map(printable, line)) for line in zip(*columns, strict=True)]
-
-    def as_text(self) -> str:
-        lines = self.cells()
-        first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
-        return "\n".join(
-            "  ".join([name.ljust(first), *map(str.rjust, cells, widths)]).rstrip()
-            for name, *cells in lines
-        )
-
-    def as_html(self) -> str:
-        def line(cells: list[str], tag: str) -> str:
-            rest = "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells[1:])
-            return f"<tr><th>{escape(cells[0])}</th>{rest}</tr>"
-
-        header, *rows = self.cells()
-        body = "".join(line(row, "td") for row in rows)
-        return f"<table><thead>{line(header, 'th')}</thead><tbody>{body}</tbody></table>"
 
 
 class Labelled(Result, np.ndarray[Any, np.dtype[Any]]):
@@ -127,10 +104,7 @@ class Labelled(Result, np.ndarray[Any, np.dtype[Any]]):
         if self.ndim == 1:
             return (self.title or "value",)
         axes = self.axes[1:] or [range(size) for size in self.shape[1:]]
-        return tuple(
-            " ".join(str(names[i]) for names, i in zip(axes, place, strict=True))
-            for place in np.ndindex(self.shape[1:])
-        )
+        return tuple(" ".join(map(str, names)) for names in product(*axes))
 
     def table(self) -> Table:
         titles = self.columns

@@ -8,28 +8,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from prinax.errors import PrinaxError
+from prinax.errors import PrinaxError, option
 
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
-MISSING = (
-    "NA",
-    "N/A",
-    "#N/A",
-    "NaN",
-    "NULL",
-    "None",
-    "<NA>",
-    "n.a.",
-    "\\N",
-    "?",
-    ".",
-    "-",
-    "--",
-    "–",
-    "—",
-)
+MISSING = ("na", "n/a", "#n/a", "nan", "null", "none", "<na>", "n.a.", "\\n", "--", *"?.-–—")
 
 # Results that stand where a number should, and so must not turn their column into text.
 _FAILED = (
@@ -82,7 +66,7 @@ def to_numbers(cells: pl.Series, decimal: str, missing: Sequence[str] = ()) -> t
     if not (rest := np.flatnonzero(np.isnan(values))).size:
         return values, unread
     text = cells.gather(rest).str.strip_chars().fill_null("")
-    gaps = text.str.to_lowercase().is_in(["", *map(str.lower, MISSING)]).to_numpy()
+    gaps = text.str.to_lowercase().is_in(["", *MISSING]).to_numpy()
     values[rest] = plain(text)
     unread[rest] = np.isnan(values[rest]) & ~gaps
     formatted = unread[rest] & text.str.contains(rf"^(?:\P{{L}}|{_CURRENCY})").to_numpy()
@@ -106,16 +90,9 @@ def _formatted(text: pl.Series, decimal: str) -> Floats:
         .str.replace(r"[dD]([-+][0-9]+)$", "e${1}")  # Fortran's exponent
     )
     digits = pl.col("bare").str.replace_all(group, "").str.replace(",", ".", literal=True)
-    read = (
-        text.to_frame()
-        .select(bare=bare, percent=pl.first().str.contains(r"%\)?$"))
-        .select(
-            value=pl.when(pl.col("bare").str.contains(number)).then(
-                digits.cast(pl.Float64, strict=False)
-            ),
-            percent="percent",
-        )
-    )
+    value = pl.when(pl.col("bare").str.contains(number)).then(digits.cast(float, strict=False))
+    read = text.to_frame().select(bare=bare, percent=pl.first().str.contains(r"%\)?$"))
+    read = read.select("percent", value=value)
     return np.asarray(read["value"].to_numpy() / np.where(read["percent"].to_numpy(), 100, 1))
 
 
@@ -152,7 +129,7 @@ def decimal_mark(cells: pl.Series, implied: str, place: str) -> tuple[str | None
     return implied, [
         f"{place}: {example[0].strip()!r} can be read in two ways, and was read as "
         f"{to_numbers(example, implied)[0][0]:.10g}. If that is wrong, pass "
-        f"--decimal '{other_mark(implied)}'."
+        f"{option('decimal', other_mark(implied))}."
     ]
 
 
@@ -181,11 +158,12 @@ def not_a_number(place: str, column: str, cell: str, decimal: str) -> PrinaxErro
     if not to_numbers(pl.Series([cell]), other_mark(decimal))[1][0]:
         return PrinaxError(
             f"{place}, column {column!r}: {cell!r} does not fit the decimal mark {decimal!r} of "
-            f"the other numbers. Correct the cell, or pass --decimal '{other_mark(decimal)}'."
+            f"the others. Correct the cell, or pass {option('decimal', other_mark(decimal))}."
         )
     return PrinaxError(
         f"{place}, column {column!r}: {shorten(cell)!r} is not a number. Correct the cell, "
-        "count it as a gap with --missing-values, or make the column a label with --labels."
+        f"count it as a gap with {option('missing_values')}, or make the column a label with "
+        f"{option('labels')}."
     )
 
 
@@ -195,9 +173,8 @@ def shorten(text: str, most: int = 60) -> str:
 
 def guard_formulas(text: pl.Series) -> pl.Series:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    risky = text.str.contains(r"(?s)^'*\s*[=+\-@].") & ~text.str.contains(
-        r"^[-+][0-9.,]+(?:[eE][-+]?[0-9]+)?$"
-    )
+    number = text.str.contains(r"^[-+][0-9.,]+(?:[eE][-+]?[0-9]+)?$")
+    risky = text.str.contains(r"(?s)^'*\s*[=+\-@].") & ~number
     return ("'" + text).zip_with(risky.fill_null(False), text).alias(text.name)
 
 

@@ -1,98 +1,129 @@
-"""Which columns are the variables: by their kind, the user's options, or a model's names."""
+"""Which columns are the variables: by their roles, the user's options, or a model's names."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from typing import NamedTuple, Self
 
-from prinax.errors import PrinaxError, listing
+from prinax.errors import Message, PrinaxError, listing, option, series
+from prinax.options import ReadOptions, Wanted
 from prinax.schema.names import made_up, match, no_such_column, pick
 from prinax.schema.roles import Role
-from prinax.storage.files.options import ReadOptions
-from prinax.storage.files.part import Part
-from prinax.storage.files.table import FileTable
 
 
-def align(part: Part, wanted: Sequence[str], options: ReadOptions) -> None:
-    """Give the wanted names to the columns that hold them."""
-    found = match(wanted, part.names)
-    aside = _present([*options.exclude, *options.labels], part)
-    free = [j for j, name in enumerate(part.names) if name not in aside]
-    numeric = [j for j in free if part.kinds[j] is Role.NUMBER]
-    usable = [j for j in free if part.kinds[j] not in (Role.TEXT, Role.BLANK)]
+class Heading(NamedTuple):
+    """The columns of one file or frame."""
+
+    place: str  # as messages name it
+    names: Sequence[str]
+    roles: Sequence[Role]
+    named: bool = True  # False where the names are made up
+
+
+class Schema(NamedTuple):
+    """What each column of a table is for."""
+
+    place: str
+    roles: Mapping[str, Role]  # of every column, in order
+    variables: tuple[str, ...]
+    labels: tuple[str, ...]
+    row_label: str | None  # the label that is likeliest to tell the rows apart
+    notices: tuple[str, ...]
+    excluded: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, heading: Heading, options: ReadOptions, wanted: Wanted) -> Self:
+        place, names, numbers = heading.place, heading.names, Role.NUMBER
+        roles = dict(zip(names, heading.roles, strict=True))
+        marked = pick(options["labels"], names, place)
+        if wanted is not None:
+            excluded, variables = _present(options["exclude"], heading), list(wanted)
+        else:
+            excluded = pick(options["exclude"], names, place)
+            chosen = pick(options["columns"], names, place) or dict.fromkeys(roles, False)
+            variables = [name for name, asked in chosen.items() if asked or roles[name] is numbers]
+            if aside := marked | excluded:
+                variables = [name for name in variables if name not in aside]
+        if not variables and wanted is None:
+            raise PrinaxError(
+                f"{place} has no numeric columns to analyse among {listing(names)}. Check "
+                f"{option('separator')}, {option('columns')} and {option('exclude')}."
+            )
+        taken = {*variables, *excluded}
+        others = [name for name in names if name not in taken] if len(taken) < len(names) else []
+        found = [name for name in others if roles[name] not in (numbers, Role.BLANK)]
+        labels = [name for name in others if name in marked or name in found]
+        notices: tuple[str, ...] = ()
+        unasked = [f"{name!r} ({roles[name].value})" for name in found if name not in marked]
+        if unasked and wanted is None and not options["columns"]:
+            kept = f"Kept as labels, not as variables: {series(unasked)}."
+            notices = (Message(f"{kept} {option('columns')} overrides this."),)
+        naming = [n for n in found if n == names[0] or roles[n] in (Role.INDEX, Role.IDENTIFIER)]
+        joining = [name for name in marked if name in labels and options["metadata"]]
+        row_label = next(iter([*joining, *naming, *found, *labels]), None)
+        return cls(place, roles, (*variables,), (*labels,), row_label, notices, (*excluded,))
+
+    @property
+    def names(self) -> list[str]:
+        """Of every column, those joined from a sample sheet included."""
+        return list(dict.fromkeys([*self.roles, *self.labels]))
+
+    @property
+    def dates(self) -> str | None:
+        """The column that says which way time runs."""
+        return next((name for name, role in self.roles.items() if role is Role.DATE), None)
+
+    def spelled(self, names: Sequence[str]) -> tuple[str, ...]:
+        """These columns' names as the table has them."""
+        known = self.names
+        found = match(names, known)
+        if absent := [name for name in names if name not in found]:
+            raise no_such_column(absent, known, self.place)
+        return tuple(known[found[name]] for name in names)
+
+
+def renamed(
+    heading: Heading, wanted: Sequence[str], options: ReadOptions
+) -> tuple[list[str], list[str]]:
+    """The names, with the wanted ones on the columns that hold them, and a notice."""
+    place, names, roles, named = heading
+    found, notices = match(wanted, names), []
+    aside = _present([*options["exclude"], *options["labels"]], heading)
+    free = [j for j, name in enumerate(names) if name not in aside]
+    numeric = [j for j in free if roles[j] is Role.NUMBER]
+    usable = [j for j in free if roles[j] not in (Role.TEXT, Role.BLANK)]
     # Where one side has no names, only the order can tell.
-    nameless = not part.named or (not found and all(re.fullmatch(r"x\d+", n) for n in wanted))
+    nameless = not named or (not found and all(re.fullmatch(r"x\d+", name) for name in wanted))
     order = next((js for js in (numeric, usable) if len(js) == len(wanted)), None)
+    shape = f"{place} has no header and {len(numeric):,} numeric columns, but"
+    turned = f"If its variables are in rows, pass {option('transpose', True)}."
     if nameless and order and order != list(found.values()):
         found = dict(zip(wanted, order, strict=True))
-        part.notices.append(
-            f"{part.place}: there are no names to match, so its columns were taken in order "
-            f"as {listing(wanted, 4)}."
-        )
-    elif len(found) < len(wanted) and part.named:
-        raise no_such_column([name for name in wanted if name not in found], part.names, part.place)
+        taken = f"its columns were taken in order as {listing(wanted, 4)}"
+        notices.append(f"{place}: there are no names to match, so {taken}.")
+    elif len(found) < len(wanted) and named:
+        raise no_such_column([name for name in wanted if name not in found], names, place)
     elif len(found) < len(wanted):
         raise PrinaxError(
-            f"{part.place} has no header and {len(numeric):,} numeric columns, but "
-            f"{len(wanted):,} are needed: {listing(wanted)}. If its first line is a header, "
-            "pass --header; if its variables are in rows, --transpose."
+            f"{shape} {len(wanted):,} are needed: {listing(wanted)}. If its first line is a "
+            f"header, pass {option('header', True)}. {turned}"
         )
-    elif not part.named and len(numeric) > len(wanted) and list(wanted) == made_up(len(wanted)):
+    elif not named and len(numeric) > len(wanted) and list(wanted) == made_up(len(wanted)):
         raise PrinaxError(
-            f"{part.place} has no header and {len(numeric):,} numeric columns, but only "
-            f"{len(wanted):,} are needed. Leave out the others, as --exclude "
-            f"x{len(wanted) + 1}: does the last ones. If its variables are in rows, --transpose."
+            f"{shape} only {len(wanted):,} are needed. Leave out the others, as "
+            f"{option('exclude', f'x{len(wanted) + 1}:')} does the last ones. {turned}"
         )
-    part.names = [name + "_" * (name in found) for name in part.names]
+    result = [name + "_" * (name in found) for name in names]
     for name, j in found.items():
-        part.names[j] = name
+        result[j] = name
+    return result, notices
 
 
-def _present(requests: Sequence[str], part: Part) -> dict[str, bool]:
-    """Like `pick`, for a new file, which need not have the columns that a fit left out."""
+def _present(requests: Sequence[str], heading: Heading) -> dict[str, bool]:
+    """Like `pick`, for a new table, which need not have the columns that a fit left out."""
     picked: dict[str, bool] = {}
     for request in requests:
-        for item in [request] if request in part.names else request.split(","):
+        for item in [request] if request in heading.names else request.split(","):
             with suppress(PrinaxError):
-                picked |= pick([item], part.names, part.place)
+                picked |= pick([item], heading.names, heading.place)
     return picked
-
-
-def assign_roles(part: Part, options: ReadOptions, wanted: Sequence[str] | None) -> FileTable:
-    kinds = dict(zip(part.names, part.kinds, strict=True))
-    marked = pick(options.labels, part.names, part.place)
-    if wanted is not None:
-        excluded, variables = _present(options.exclude, part), list(wanted)
-    else:
-        excluded = pick(options.exclude, part.names, part.place)
-        chosen = pick(options.columns, part.names, part.place) or dict.fromkeys(kinds, False)
-        variables = [
-            name
-            for name, by_name in chosen.items()
-            if (by_name or kinds[name] is Role.NUMBER)
-            and name not in marked
-            and name not in excluded
-        ]
-    if not variables:
-        raise PrinaxError(
-            f"{part.place} has no numeric columns to analyse among {listing(part.names)}. It was "
-            f"read as {part.description}. Check --separator, --columns and --exclude."
-        )
-    taken = {*variables, *excluded}
-    found = [n for n, k in kinds.items() if k not in (Role.NUMBER, Role.BLANK) and n not in taken]
-    labels = [name for name in kinds if name in found or (name in marked and name not in taken)]
-    notices = list(part.notices)
-    if (
-        (unasked := [name for name in found if name not in marked])
-        and wanted is None
-        and not options.columns
-    ):
-        reasons = ", ".join(f"{name!r} ({kinds[name].value})" for name in unasked[:8])
-        more = f" and {len(unasked) - 8:,} more" if len(unasked) > 8 else ""
-        notices.append(
-            f"Kept as labels, not as variables: {reasons}{more}. --columns overrides this."
-        )
-    # A first column, an index or an identifier is likeliest to tell the rows apart.
-    naming = [n for n in found if n == part.names[0] or kinds[n] in (Role.INDEX, Role.IDENTIFIER)]
-    joining = [name for name in marked if name in labels and options.metadata]
-    row_label = next(iter([*joining, *naming, *found, *labels]), None)
-    return FileTable((part,), tuple(variables), tuple(labels), row_label, tuple(notices))

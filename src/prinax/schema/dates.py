@@ -60,11 +60,8 @@ def runs_backwards(files: Iterable[pl.Series], place: str) -> bool:
     steps = best[0]
     backwards = bool(steps.sum() < 0 and max(order) > 0.3)
     joints = np.cumsum([len(piece) for piece in pieces])[:-1] - 1
-    if (
-        len(steps) == len(dates) - 1
-        and backwards
-        and (steps[joints[joints < len(steps)]] > 0).any()
-    ):
+    joints = joints[joints < len(steps)]
+    if backwards and len(steps) == len(dates) - 1 and (steps[joints] > 0).any():
         raise PrinaxError(
             f"{place}: each file runs from the newest {dates.name!r} to the oldest, but the "
             "files do not follow each other in that order. Name the newest file first."

@@ -1,9 +1,9 @@
 """Column names: making them distinct, and finding the ones that a user or a model asks for."""
 
-import difflib
 import math
 import unicodedata
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from prinax.errors import PrinaxError, listing
 
@@ -66,18 +66,19 @@ def match(wanted: Iterable[str], names: Sequence[str]) -> dict[str, int]:
 
 
 def no_such_column(absent: Sequence[str], names: Sequence[str], place: str) -> PrinaxError:
+    from difflib import get_close_matches
+
     others = [name for name in names[:5000] if name not in absent]
-    close = difflib.get_close_matches(absent[0], others, n=1, cutoff=0.8)
+    close = get_close_matches(absent[0], others, n=1, cutoff=0.8)
     hint = f"Did you mean {close[0]!r}? " if close else ""
-    return PrinaxError(
-        f"{place} has no column {listing(absent)}. {hint}Its columns are {listing(names, 12)}."
-    )
+    known = f"Its columns are {listing(names, 12)}."
+    return PrinaxError(f"{place} has no column {listing(absent)}. {hint}{known}")
 
 
 def pick(requests: Sequence[str], names: Sequence[str], place: str) -> dict[str, bool]:
     """Resolve names, lists with commas and ranges. The value says if a column was named itself."""
     picked: dict[str, bool] = {}
-    whole = match(requests, names)
+    whole = match(requests, names) if requests else {}
     for request in requests:
         items = [request] if request in whole else [item.strip() for item in request.split(",")]
         found = whole if request in whole else match(items, names)
@@ -95,14 +96,11 @@ def pick(requests: Sequence[str], names: Sequence[str], place: str) -> dict[str,
 def _span(request: str, names: Sequence[str], place: str) -> Sequence[str]:
     """The columns from one end to the other, both included. An end may be left open."""
     ends = [end.strip() for end in request.split(":", 1)]
-    numbers = [
-        as_number(end) if end else side * math.inf for end, side in zip(ends, (-1, 1), strict=True)
-    ]
+    numbers = list(map(as_number, ends))
+    numbers = [numbers[0] if ends[0] else -math.inf, numbers[1] if ends[1] else math.inf]
     if any(ends) and None not in numbers:
         low, high = sorted(number for number in numbers if number is not None)
-        inside = [
-            name for name in names if (at := as_number(name)) is not None and low <= at <= high
-        ]
+        inside = [x for x in names if (at := as_number(x)) is not None and low <= at <= high]
         if not inside:
             raise PrinaxError(
                 f"{place} has no column whose name is a number in the range {request!r}. A range "
@@ -114,3 +112,14 @@ def _span(request: str, names: Sequence[str], place: str) -> Sequence[str]:
         raise no_such_column(absent, names, place)
     first, last = sorted((found.get(ends[0], 0), found.get(ends[1], len(names) - 1)))
     return names[first : last + 1]
+
+
+def identifying(names: Any) -> bool:
+    """Whether an array of labels tells the rows apart, and does not merely group them."""
+    some = names[:: 1 + len(names) // 5_000]
+    return len(set(map(str, some))) > 0.7 * len(some)
+
+
+def is_absent(cell: object) -> bool:
+    """Whether a label is any library's missing value."""
+    return not isinstance(cell, str) and str(cell) in ("None", "nan", "<NA>", "NaT")

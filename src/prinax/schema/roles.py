@@ -1,13 +1,10 @@
 """Which columns hold measurements, and which only label the rows."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from enum import Enum
 
 import numpy as np
-import polars as pl
-
-from prinax.schema.cells import Cell, Floats, classify
 
 
 class Role(Enum):
@@ -23,69 +20,98 @@ DATE = re.compile(
     r"\d{1,4}([-/.])\d{1,2}\1\d{1,4}\b|\d{4}-\d\d(-\d\dT|$)|\d{4}[- ]?[QM]\d\d?$|\d\d?/\d{4}$"
     r"|\d\d?:\d\d|(\d\d?[- ])?(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*[- ]\d"
 )
-_INDEX_NAME = re.compile(r"|Unnamed: \d+|__index_level_\d+__|rownames|\.\.\.1")
+_INDEX_NAME = re.compile(r"|Unnamed: \d+|__index_level_\d+__|__null_dask_index__|rownames|\.\.\.1")
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?id|id[\W_].*|zip|zip.?code|post.?code)|.*[a-z](Id|ID)")
-_COUNTER_NAME = re.compile(
-    r"(?i)#|index|idx|key|(.*[\W_])?(no|nr|num|number|code)\.?|row|obs|observation|sample|subject"
-    r"|patient|participant|case|run|record|specimen"
+_ROW_NAME = re.compile(
+    r"(?i)#|index|idx|key|row|obs|observation|sample|subject|patient|participant|case|run|record"
+    r"|specimen"
 )
+_NUMBER_NAME = re.compile(r"(?i)(.*[\W_])?(no|nr|num|number|code)\.?")
 _DATE_NAME = re.compile(r"(?i)(.*[\W_])?(date|datum|fecha|datetime|timestamp)")
 _TIME_NAME = re.compile(r"(?i)(time|year|month|week|day|epoch)( ?[(\[].*)?")
+_TELLING = _INDEX_NAME, _ID_NAME, _ROW_NAME, _NUMBER_NAME, _DATE_NAME, _TIME_NAME
+LONGEST_NUMBER = 1e16  # a whole number with more digits than a float keeps is a code
 
 
-def column_kinds(
-    cells: pl.Series, header: Sequence[str] | None, width: int, missing: Sequence[str] = ()
-) -> list[Role]:
-    """Judge each column by its name and by `cells`, the first rows of the table end to end."""
-    flat, flat_values = classify(cells, missing)
-    kinds, values = flat.reshape(-1, width), flat_values.reshape(-1, width)
-    words, empty = (kinds == Cell.WORD).any(axis=0), (kinds == Cell.EMPTY).all(axis=0)
-    numbers = kinds == Cell.NUMBER
-    whole = numbers.any(axis=0) & ((values == np.floor(values)) | ~numbers).all(axis=0)
-    # Leading zeros, or more digits than a float keeps, mark a code.
-    coded = cells.str.contains(r"^\s*(0[0-9]+|[0-9]{17,})\s*$").fill_null(False).to_numpy()
-    codes = whole & coded.reshape(-1, width).any(axis=0)
-    first = int(np.argmin(empty))
-
-    def judge(j: int) -> Role:
-        name = header[j].strip() if header else ""
-        if empty[j]:
-            return Role.NUMBER if name else Role.BLANK
-        if words[j] and not _mostly_numbers(text := cells.gather_every(width, j), kinds[:, j]):
-            found = text.filter(pl.Series(kinds[:, j] == Cell.WORD))[:20]
-            return Role.DATE if all(DATE.match(cell.strip()) for cell in found) else Role.TEXT
-        if header and (name or j == first) and _INDEX_NAME.fullmatch(name):
-            return Role.INDEX
-        if _DATE_NAME.fullmatch(name) or (_TIME_NAME.fullmatch(name) and _ordered(values[:, j])):
-            return Role.DATE
-        if whole[j] and (codes[j] or _identifies(name, values[:, j], j == first)):
-            return Role.IDENTIFIER
-        return Role.NUMBER
-
-    return [judge(j) for j in range(width)]
+def judged_rows(width: int) -> int:
+    """How many of the first rows decide a numeric column's role, however the table is stored."""
+    return max(20, min(1000, 50_000 // max(width, 1)))
 
 
-def _mostly_numbers(text: pl.Series, kinds: np.ndarray) -> bool:
-    """Whether the words are strays among numbers, to be reported, or the column is text."""
-    word = kinds == Cell.WORD
-    number = (kinds == Cell.NUMBER) | (kinds == Cell.FAILED)
-    if number.sum() >= word.sum():
-        return True
-    return text.filter(pl.Series(number)).n_unique() > 2 * text.filter(pl.Series(word)).n_unique()
+def is_telling(name: str) -> bool:
+    """Whether numbers under this name may be something else than measurements."""
+    # Most names of a wide table end in a digit, and the patterns would take longer than its fit.
+    if name[-1:].isdigit() and name[:2] not in ("Un", "..", "id", "Id", "ID"):
+        return False
+    return any(pattern.fullmatch(name.strip()) for pattern in _TELLING)
 
 
-def _ordered(values: Floats) -> bool:
+def number_role(name: str | None, values: np.ndarray, leads: bool, index: bool = False) -> Role:
+    """The role of a column of numbers, from its name, its first values and its place."""
+    title, known = (name or "").strip(), values[~np.isnan(values)]
+    whole = len(known) > 0 and bool((known == np.floor(known)).all())
+    if _DATE_NAME.fullmatch(title) or (_TIME_NAME.fullmatch(title) and _ordered(values)):
+        return Role.DATE
+    if index or (name is not None and (title or leads) and _INDEX_NAME.fullmatch(title)):
+        years = whole and known.min() >= 1800 and known.max() <= 2200 and _ordered(values)
+        return Role.DATE if years else Role.INDEX
+    return Role.IDENTIFIER if whole and _identifies(title, values, leads) else Role.NUMBER
+
+
+def _ordered(values: np.ndarray) -> bool:
     if len(values) < 4 or not np.isfinite(values).all():
         return False
     return bool((values[1:] > values[:-1]).all() or (values[1:] < values[:-1]).all())
 
 
-def _identifies(name: str, values: Floats, leads: bool) -> bool:
-    if _ID_NAME.fullmatch(name):
-        return True
-    if not leads and not _COUNTER_NAME.fullmatch(name):
-        return False
+def _identifies(name: str, values: np.ndarray, leads: bool) -> bool:
     counts = values[0] in (0, 1) and np.array_equal(values, values[0] + np.arange(len(values)))
-    if _COUNTER_NAME.fullmatch(name):
-        return counts or _ordered(values) or (leads and len(set(values)) == len(values) >= 10)
-    return counts and len(values) >= 20
+    if (of_rows := _ROW_NAME.fullmatch(name)) or _NUMBER_NAME.fullmatch(name):
+        unique = bool(leads or of_rows) and len(set(values)) == len(values) >= 10
+        return counts or unique or _ordered(values) or bool(_ID_NAME.fullmatch(name))
+    return bool(_ID_NAME.fullmatch(name)) or (leads and counts and len(values) >= 20)
+
+
+def typed_roles(
+    names: Sequence[str],
+    types: Sequence[str],
+    head: Callable[[int], np.ndarray],
+    first_row: Callable[[], Sequence[object]],
+    index: Sequence[int] = (),
+    missing: Sequence[str] = (),
+) -> list[Role]:
+    """The roles in a frame or a Parquet file, by the rules for the same table as text.
+
+    A type is "f" or "d" for floats, "i", "b", "M" for times, "U" for text, or "O". `head` gives
+    a column's first cells, and `index` has the places of the columns of a pandas index.
+    """
+    roles = [Role.NUMBER] * len(names)
+    row = first_row() if "i" in types else ()
+    first = index[0] if index else 0
+    for j, (name, kind) in enumerate(zip(names, types, strict=True)):
+        if kind in "MUO":
+            other = Role.DATE if kind == "M" else Role.TEXT
+            roles[j] = _text_role(name, head(j), missing) if kind == "U" else other
+        elif j in index or (kind != "b" and (j == first or is_telling(name))):
+            roles[j] = number_role(name, head(j).astype(float), j == first, j in index)
+        if kind == "i" and roles[j] is Role.NUMBER and _is_code(row[j]):
+            roles[j] = Role.IDENTIFIER
+        if j in index and roles[j] is not Role.DATE:
+            roles[j] = Role.INDEX
+    return roles
+
+
+def _is_code(value: object) -> bool:
+    return isinstance(value, int | float | np.number) and bool(value >= LONGEST_NUMBER)
+
+
+def _text_role(name: str, cells: np.ndarray, missing: Sequence[str]) -> Role:
+    texts = [cell.strip() for cell in cells.tolist() if isinstance(cell, str) and cell.strip()]
+    if texts and all(map(DATE.match, texts[:20])):
+        return Role.DATE
+    # Whole numbers are stored as text on purpose, as codes, and fractions only by accident.
+    if not re.search(r"(?m)^\W{0,2}\d*\.\d", "\n".join(texts)):
+        return Role.TEXT
+    from prinax.schema.text import as_series, text_roles
+
+    return text_roles(as_series(name, np.array(texts)), [name], 1, missing)[0]

@@ -7,11 +7,14 @@ last wanted eigenvalue stands clear of its neighbours or lies in a bulk of noise
 
 import numpy as np
 
+from prinax.core import Source
 from prinax.core.arrays import Array
+from prinax.core.threads import own_threads
 from prinax.solvers.goal import Goal
 from prinax.solvers.krylov import Ritz
 
 TYPICAL_SLOPE = 1.2  # of log eigenvalue against log rank, on real data
+GUESSED_COUNT = 8  # without a sample, a fraction needs so few until Lanczos shows otherwise
 
 
 def expected_steps(count: int, width: int, tolerance: float, slope: float = TYPICAL_SLOPE) -> float:
@@ -21,8 +24,8 @@ def expected_steps(count: int, width: int, tolerance: float, slope: float = TYPI
     return float(2 + 1.2 * count / width + digits / gap**0.5)
 
 
-def forecast(ritz: Ritz, wanted: int, width: int, goal: Goal) -> tuple[int, float]:
-    """The number of components that the goal will come to, and the steps to them in all.
+def forecast(ritz: Ritz, wanted: int, steps: int, width: int, goal: Goal) -> tuple[int, float]:
+    """The number of components that the goal will come to, and the steps still to make.
 
     The Ritz values are shares of the total variance.
     """
@@ -37,12 +40,22 @@ def forecast(ritz: Ritz, wanted: int, width: int, goal: Goal) -> tuple[int, floa
     heights = np.log(np.append(values[0] + ritz.residuals[0], values))
     span = np.log([count, 2 * count + width])
     near, far = np.interp(span, ranks, heights)
-    if span[1] > ranks[-1]:
-        return count, expected_steps(count, width, goal.tolerance)
-    return count, expected_steps(count, width, goal.tolerance, (near - far) / (span[1] - span[0]))
+    slope = TYPICAL_SLOPE if span[1] > ranks[-1] else (near - far) / (span[1] - span[0])
+    total = expected_steps(count, width, goal.tolerance, slope)
+    # The first step sees little. A forecast that has run out has still some way to go.
+    return count, max(total * (0.6 if steps == 1 else 1) - steps, steps / 4)
 
 
-def count_from_sample(rows: Array, scaled: bool, fraction: float) -> int:
+def likely_count(source: Source, scaled: bool, goal: Goal, most: int) -> int:
+    count = goal.keep if isinstance(goal.keep, int) else most
+    if isinstance(goal.keep, float):
+        rows = source.sample(min(most // 8, 200)) if most >= 400 else None
+        with own_threads(), np.errstate(all="ignore"):
+            count = GUESSED_COUNT if rows is None else _count_from_sample(rows, scaled, goal.keep)
+    return min(max(count, goal.at_least, 1), most)
+
+
+def _count_from_sample(rows: Array, scaled: bool, fraction: float) -> int:
     """Roughly how many components hold this fraction of the variance, judged from a few rows."""
     rows = rows - rows.mean(axis=0)
     if scaled:

@@ -7,13 +7,7 @@ import numpy as np
 
 from prinax.core.arrays import EPSILON, FLOAT32, FLOAT64, Array, largest
 from prinax.errors import ConvergenceError, option
-from prinax.solvers.accuracy import (
-    MARGIN,
-    ZERO,
-    has_own_sign,
-    relative_error,
-    weight_errors,
-)
+from prinax.solvers.accuracy import MARGIN, ZERO, has_own_sign, relative_error, weight_errors
 from prinax.solvers.goal import Goal, Solution
 from prinax.solvers.krylov import Krylov, Ritz
 from prinax.solvers.sides import Side

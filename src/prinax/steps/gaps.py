@@ -1,15 +1,11 @@
-"""Missing values: counting them, dropping their rows, and filling them from a model."""
+"""Missing values: dropping their rows, and filling them from a model."""
 
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from prinax.core.arrays import FLOAT64, Array, Rows
-from prinax.core.block import Block
-from prinax.core.source import Needs, Source
-
-MISSING = ("error", "drop", "mean", "impute")
+from prinax.core import FLOAT64, Array, Block, Needs, Rows, Source
 
 
 def find_gaps(block: Block) -> tuple[Block, Rows | None]:
@@ -23,16 +19,18 @@ def find_gaps(block: Block) -> tuple[Block, Rows | None]:
     return block, block.xp.isnan(block.values)
 
 
-def _drop(block: Block, only_empty: bool) -> Block:
+def usable_rows(missing: str, block: Block, gaps: Rows) -> Array:
+    """A fit leaves out the rows without any value, or under "drop" those with any gap."""
+    return ~block.fetch((block.xp.any if missing == "drop" else block.xp.all)(gaps, axis=1))
+
+
+def _drop(missing: str, block: Block) -> Block:
     block, gaps = find_gaps(block)
-    if gaps is None:
-        return block
-    test = block.xp.all if only_empty else block.xp.any
-    return block.where(~block.fetch(test(gaps, axis=1)))
+    return block if gaps is None else block.where(usable_rows(missing, block, gaps))
 
 
-def without_gappy_rows(source: Source, only_empty: bool = False) -> Source:
-    return source.then(partial(_drop, only_empty=only_empty), Needs(dense=True))
+def without_gappy_rows(source: Source, missing: str) -> Source:
+    return source.then(partial(_drop, missing), Needs(dense=True))
 
 
 class Filler(NamedTuple):
@@ -72,6 +70,10 @@ class Filler(NamedTuple):
         if count**2 <= 2 * width and np.linalg.norm(self.factors, 2) < 1 - 1e-5:
             return _by_elimination(block, self.factors, gaps, known)
         return _by_conjugate_gradients(block, block.load(self.factors), gaps, known)
+
+
+def mean_filler(means: Array) -> Filler:
+    return Filler(means, np.ones(len(means)), np.empty((0, len(means))))
 
 
 def _by_elimination(block: Block, factors: Array, gaps: Rows, known: Rows) -> Rows:

@@ -1,20 +1,51 @@
-"""Scaling."""
+"""The last stage of a pipeline: each variable centred and scaled."""
 
-from prinax.core import Block
-from prinax.core.arrays import FLOAT64, Array, DType, Rows
-from prinax.steps.recipe import Recipe
+from typing import Any, NamedTuple
 
+import numpy as np
 
-def standardize(block: Block, offset: Array, scale: Array, dtype: DType = FLOAT64) -> Rows:
-    block = block.dense()
-    scaled = block.shifted(offset).values
-    scaled /= block.load(scale, FLOAT64)
-    if not block.xp.isfinite(block.xp.sum(scaled)):
-        block.require_finite()
-    return block.cast(scaled, dtype)
+from prinax.core import FLOAT64, Array, Block, DType, Rows
 
 
-def reconstruct(block: Block, matrix: Array, offset: Array, recipe: Recipe, dtype: DType) -> Rows:
-    block.require_finite()
-    block = block.dense().shifted(None, FLOAT64 if recipe.log else dtype)
-    return block.cast(recipe.undo(block.holding(block.scores(matrix, -offset))), dtype)
+class Scaler(NamedTuple):
+    """A row x becomes z = (x − offset) / scale. The solvers fold that into their products."""
+
+    mean: Array
+    std: Array
+    offset: Array  # the mean, unless the fit did not centre
+    scale: Array
+    n_samples: int = 0
+    effective_samples: float = 0  # n_samples, or as many rows as their weights are worth
+    scaling: Any = None
+    feature_range: tuple[float, float] = (0.0, 1.0)
+    center: bool = True
+
+    def apply(self, block: Block, dtype: DType = FLOAT64) -> Rows:
+        """The dense z of a block."""
+        block = block.dense()
+        scaled = block.shifted(self.offset).values
+        scaled /= block.load(self.scale, FLOAT64)
+        if not block.xp.isfinite(block.xp.sum(scaled)):
+            block.require_finite()
+        return block.cast(scaled, dtype)
+
+    @property
+    def style(self) -> str:
+        """The format of loadings, which after z-scoring are correlations."""
+        return ".3f" if self.scaling == "zscore" else ".4g"
+
+    @property
+    def lift(self) -> Array:
+        """What an uncentred fit left of the means: it adds lift · liftᵀ to the covariances."""
+        rows = self.effective_samples
+        lift: Array = (self.mean - self.offset) / self.scale * np.sqrt(rows / (rows - 1))
+        return lift
+
+    @property
+    def variances(self) -> Array:
+        """The diagonal of the matrix that was decomposed."""
+        variances: Array = (self.std / self.scale) ** 2 + self.lift**2
+        return variances
+
+
+UNFITTED = Scaler(*np.empty((4, 0)))

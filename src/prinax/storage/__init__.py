@@ -1,1 +1,70 @@
-"""Where the rows live."""
+"""Where the rows live, and which module opens which. No optional library is imported to tell."""
+
+import os
+from collections.abc import Callable, Iterator
+from importlib import import_module
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from prinax.core import ArraySource, Source
+from prinax.options import READING, ReadOptions, Wanted
+from prinax.storage.array import as_array
+
+
+class Storage(NamedTuple):
+    """`module.open_source(data, options, wanted)` opens the data that `takes` accepts."""
+
+    module: str
+    takes: Callable[[Any], bool]
+    estimators: bool = True  # whether the scikit-learn classes take it too
+
+
+def made_by(*packages: str, having: str = "__class__") -> Callable[[Any], bool]:
+    def takes(data: Any) -> bool:
+        homes = (kind.__module__.partition(".")[0] for kind in type(data).__mro__)
+        return any(home in packages for home in homes) and hasattr(data, having)
+
+    return takes
+
+
+def _are_paths(data: Any) -> bool:
+    paths = data if isinstance(data, list | tuple) and data else [data]
+    return all(isinstance(path, str | os.PathLike) for path in paths)
+
+
+is_tensor = made_by("torch", "cupy", "array_api_strict")
+STORAGES = [
+    Storage("prinax.storage.frames", made_by("pandas", "polars", "pyarrow", having="columns")),
+    Storage("prinax.storage.array", made_by("numpy", having="mask")),
+    Storage("prinax.storage.sparse", made_by("scipy", having="tocsr")),
+    Storage("prinax.storage.files.opening", _are_paths, estimators=False),
+    Storage("prinax.storage.dask.arrays", made_by("dask")),
+    Storage("prinax.storage.device", is_tensor),
+    Storage("prinax.storage.batches", lambda x: callable(x) or isinstance(x, Iterator), False),
+]
+
+
+def storage_of(data: Any) -> Storage | None:
+    return next((storage for storage in STORAGES if storage.takes(data)), None)
+
+
+def as_source(data: Any, wanted: Wanted = None, options: ReadOptions = READING.defaults) -> Source:
+    """Open any data that `fit` takes. Where it has names, `wanted` picks and orders its columns."""
+    if type(data) is not np.ndarray:
+        if isinstance(data, Source):
+            same = wanted is None or data.names is None or data.names == tuple(wanted)
+            return data if same else data.select(wanted or ())
+        if storage := storage_of(data):
+            source: Source = import_module(storage.module).open_source(data, options, wanted)
+            return source
+    return ArraySource(as_array(data))
+
+
+def on_device(source: Source, device: str | None) -> Source:
+    """The source, with its blocks streamed through a GPU where one is named."""
+    if device is None or device == "cpu":
+        return source
+    from prinax.storage.device import through_device
+
+    return through_device(source, device)

@@ -4,9 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from prinax.core.arrays import FLOAT64, Array
-from prinax.core.memory import check_table
+from prinax.core import FLOAT64, Array
+from prinax.core.memory import ArraySource, check_table
 from prinax.errors import PrinaxError
+
+
+def open_source(data: Any, *_: object) -> ArraySource:
+    return ArraySource(as_array(data))
 
 
 def as_array(data: Any) -> Array:

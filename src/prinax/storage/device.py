@@ -14,12 +14,12 @@ from typing import Any, Self
 import array_api_compat as compat
 import numpy as np
 
-from prinax.core.arrays import FLOAT32, FLOAT64, Array, DType, Rows
-from prinax.core.block import Block
+from prinax.core import FLOAT32, FLOAT64, Array, Block, DType, Merge, Rows
 from prinax.core.memory import MemorySource, check_table
 from prinax.core.source import NO_NEEDS, Needs, Source, T, Wrapped
 from prinax.core.threads import fold
-from prinax.errors import PrinaxError
+from prinax.errors import PrinaxError, option
+from prinax.options import refusal
 
 SPEEDUP = 100.0
 LONGEST_BLOCK = 256_000_000  # values
@@ -147,9 +147,7 @@ class DeviceSource(MemorySource):
         share = min(self.n_rows * self.width * self.itemsize // 256, LONGEST_BLOCK)
         return max(share // (self.width * needs.growth), super()._block_rows(needs, workers))
 
-    def _fold(
-        self, fn: Callable[[tuple[int, int]], T], merge: Callable[[T, T], T], needs: Needs
-    ) -> T:
+    def _fold(self, fn: Callable[[tuple[int, int]], T], merge: Merge[T], needs: Needs) -> T:
         return fold(self._spans(needs, 1), fn, merge, 1)
 
     def _allocate(self, first: Rows, needs: Needs) -> Rows:
@@ -163,6 +161,10 @@ class DeviceSource(MemorySource):
         return DeviceSource(self.array.T)
 
 
+def open_source(data: Any, *_: object) -> Source:
+    return DeviceSource(data)
+
+
 def _multiplies_in_float32(array: Any) -> bool:
     """Try it: TF32 and mixed precision have many switches, and each drops this last bit."""
     xp, device = compat.array_namespace(array), compat.device(array)
@@ -174,10 +176,10 @@ def _multiplies_in_float32(array: Any) -> bool:
 class _Streamed(Wrapped):
     """Rows on the host, each block of which visits the device. Results come back to the host."""
 
-    def _map(self, fn: Callable[[Block], Rows], needs: Needs) -> Rows:
-        return super()._map(lambda block: to_host(fn(block)), needs)
+    def map(self, fn: Callable[[Block], Rows], needs: Needs = NO_NEEDS) -> Rows:
+        return super().map(lambda block: to_host(fn(block)), needs)
 
-    def reduce_panels(self, fn: Callable[[Block, slice], T], merge: Callable[[T, T], T]) -> None:
+    def reduce_panels(self, fn: Callable[[Block, slice], T], merge: Merge[T]) -> None:
         return None  # A panel is too little work for a card.
 
     def stream(self, fn: Callable[[Block], Rows], needs: Needs = NO_NEEDS) -> Iterator[Rows]:
@@ -186,9 +188,9 @@ class _Streamed(Wrapped):
 
 def through_device(source: Source, device: str) -> Source:
     if source.density is not None:
-        raise PrinaxError(f"device={device!r} cannot take sparse data, which it would make dense.")
+        raise refusal("device", device, "cannot take sparse data, which it would make dense")
     if isinstance(source, DeviceSource):
-        raise PrinaxError(f"device={device!r} is for data on the host. This array has its own.")
+        raise refusal("device", device, "is for data on the host. This array has its own")
     upload = uploader(device)
 
     def step(block: Block) -> Block:
@@ -210,7 +212,7 @@ def uploader(device: str) -> Callable[[Array], Rows]:
     """A function that copies an array to the device, with whichever library is installed."""
     kind, _, number = str(device).partition(":")
     if kind != "cuda" or not (number or "0").isdecimal():
-        raise PrinaxError(f'device={device!r} is not "cpu", "cuda" or a card such as "cuda:1".')
+        raise refusal("device", device, "is not 'cpu', 'cuda' or a card such as 'cuda:1'")
     index = int(number or 0)
     if find_spec("torch") and index < (torch := import_module("torch")).cuda.device_count():
         return partial(torch.as_tensor, device=str(device))
@@ -218,8 +220,8 @@ def uploader(device: str) -> Callable[[Array], Rows]:
     if cupy and cupy.is_available() and index < cupy.runtime.getDeviceCount():
         return partial(import_module("array_api_compat.cupy").asarray, device=cupy.Device(index))
     if find_spec("torch") or find_spec("cupy"):
-        raise PrinaxError(f"device={device!r} was asked for, but no such GPU was found.")
+        raise PrinaxError(f"{option('device', device)} was asked for, but no such GPU was found.")
     raise PrinaxError(
-        f"device={device!r} needs PyTorch or CuPy. In prinax's folder, run: "
+        f"{option('device', device)} needs PyTorch or CuPy. In prinax's folder, run: "
         'pip install ".[torch]" (or ".[cupy]")'
     )

@@ -175,3 +175,7 @@ class SparseSource(MemorySource):
 
     def transposed(self) -> Source:
         return SparseSource(self.matrix.T)
+
+
+def open_source(data: Any, *_: object) -> Source:
+    return SparseSource(data)

@@ -4,18 +4,16 @@ import pickle
 import tempfile
 import weakref
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextvars import Context
-from itertools import chain
+from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from prinax import progress
-from prinax.core.arrays import Rows
-from prinax.core.block import Block
+from prinax.core import NO_NEEDS, Block, Merge, Needs, Rows, Source, T
 from prinax.core.memory import ArraySource, MemorySource, too_few_rows
-from prinax.core.source import NO_NEEDS, Needs, Source, T, no_names
 from prinax.errors import PrinaxError
 
 SPOOL_IN_MEMORY = 64 << 20  # bytes
@@ -44,9 +42,6 @@ class Stream(Source):
     @abstractmethod
     def chunks(self) -> Iterator[Chunk]: ...
 
-    def select(self, names: Sequence[str]) -> "Stream":
-        raise no_names(names)
-
     def _each(self, work: Callable[[MemorySource], T], needs: Needs) -> Iterator[T]:
         seen, tail = 0, None
         for rows, done in self.chunks():
@@ -72,7 +67,7 @@ class Stream(Source):
             raise too_few_rows(seen, needs)
         self.n_rows = seen
 
-    def _reduce(self, fn: Callable[[Block], T], merge: Callable[[T, T], T], needs: Needs) -> T:
+    def _reduce(self, fn: Callable[[Block], T], merge: Merge[T], needs: Needs) -> T:
         results = self._each(lambda rows: rows._reduce(fn, merge, needs), needs)
         total = next(results)
         for result in results:
@@ -97,121 +92,48 @@ class Stream(Source):
             yield piece
 
 
-class _Relay(Stream):
-    """A stream that hands on the rows of another."""
+class Spool:
+    """The items of an iterator, kept in a temporary file as they pass, to be read again."""
 
-    def __init__(self, inner: Stream) -> None:
-        self._inner = inner
-        self.width, self.n_rows, self.names = inner.width, inner.n_rows, inner.names
-        self.dtype, self.narrow, self.density = inner.dtype, inner.narrow, inner.density
-        self.notices = inner.notices
+    def __init__(self, items: Iterator[Any]) -> None:
+        self._unread, self._ends = items, [0]
+        self._file = tempfile.SpooledTemporaryFile(SPOOL_IN_MEMORY)  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
 
-    @property
-    def estimated_rows(self) -> int | None:
-        return self.n_rows or self._inner.estimated_rows
+    def __iter__(self) -> Iterator[Any]:
+        for number in count():
+            if number < len(self._ends) - 1:
+                self._file.seek(self._ends[number])
+                yield pickle.load(self._file)
+            elif (item := next(self._unread, None)) is None:
+                return
+            else:
+                self._file.seek(self._ends[-1])
+                pickle.dump(item, self._file, pickle.HIGHEST_PROTOCOL)
+                self._ends.append(self._file.tell())
+                yield item
 
-    @property
-    def newest_first(self) -> bool:
-        return self._inner.newest_first
 
-    def locate(self, row: int) -> str:
-        return self._inner.locate(row)
-
-
-class Spooled(_Relay):
+class Spooled(Stream):
     """Reads a stream once, and from then on its numbers from a temporary file."""
 
     read_cost = 2e-9
 
     def __init__(self, inner: Stream) -> None:
-        super().__init__(inner)
-        self._unread = inner.chunks()
-        self._ends: list[int] = []
-        self._file = tempfile.SpooledTemporaryFile(SPOOL_IN_MEMORY)  # noqa: SIM115
-        weakref.finalize(self, self._file.close)
+        self._inner = inner
+        self.width, self.n_rows, self.names = inner.width, inner.n_rows, inner.names
+        self.dtype, self.narrow, self.density = inner.dtype, inner.narrow, inner.density
+        self._spool = Spool((whole(rows).values, done) for rows, done in inner.chunks())
 
     def chunks(self) -> Iterator[Chunk]:
-        for start, end in zip([0, *self._ends], list(self._ends), strict=False):
-            self._file.seek(start)
-            yield Chunk(in_memory(pickle.load(self._file)), end / self._ends[-1])
-        for chunk in self._unread:
-            if chunk.rows.n_rows:
-                block = whole(chunk.rows)
-                values = block.values if block.xp is np else block.fetch(block.values)
-                self._file.seek(0, 2)
-                pickle.dump(values, self._file, pickle.HIGHEST_PROTOCOL)
-                self._ends.append(self._file.tell())
-                yield Chunk(in_memory(values), chunk.done)
+        return (Chunk(in_memory(values), done) for values, done in self._spool)
 
-    def select(self, names: Sequence[str]) -> Stream:
-        if set(names) <= set(self.names or ()):
-            return _Picked(self, names)  # The stream itself may not be there to read again.
-        return Spooled(self._inner.select(names))
+    @property
+    def estimated_rows(self) -> int | None:
+        return self.n_rows or self._inner.estimated_rows
 
+    def locate(self, row: int) -> str:
+        return self._inner.locate(row)
 
-class _Picked(_Relay):
-    """Some of the variables of a spooled stream."""
-
-    def __init__(self, spool: Spooled, names: Sequence[str]) -> None:
-        super().__init__(spool)
-        self.names, self.width, self.read_cost = tuple(names), len(names), spool.read_cost
-        places = {name: place for place, name in enumerate(spool.names or ())}
-        self._places = [places[name] for name in names]
-
-    def chunks(self) -> Iterator[Chunk]:
-        for rows, done in self._inner.chunks():
-            yield Chunk(in_memory(whole(rows).values[:, self._places]), done)
-
-    def select(self, names: Sequence[str]) -> Stream:
-        return self._inner.select(names)
-
-
-class BatchSource(Stream):
-    """A function that returns an iterator of batches: arrays, sparse matrices or tables."""
-
-    read_cost = 2e-9
-
-    def __init__(
-        self,
-        batches: Callable[[], Iterable[Any]],
-        open_batch: Callable[[Any, Sequence[str] | None], Source],
-        wanted: Sequence[str] | None,
-    ) -> None:
-        self._batches, self._open_batch = batches, open_batch
-        try:
-            rest = iter(batches())
-        except TypeError as error:
-            raise PrinaxError(
-                f"The function must return an iterator of batches: {error}"
-            ) from error
-        head = next(rest, None)
-        if head is None:
-            raise PrinaxError("The function yielded no batches, so the data has no rows.")
-        self._begun: Iterator[Any] | None = chain([head], rest)
-        self._first = open_batch(head, wanted)
-        self.width, self.names, self.dtype = self._first.width, self._first.names, self._first.dtype
-        self.density, self.notices = self._first.density, self._first.notices
-
-    def chunks(self) -> Iterator[Chunk]:
-        batches, self._begun = self._begun or self._batches(), None
-        for number, batch in enumerate(batches):
-            try:
-                rows = self._open_batch(batch, self.names)
-            except PrinaxError as error:
-                raise PrinaxError(f"In batch {number}: {error}") from None
-            if not isinstance(rows, MemorySource):
-                raise PrinaxError(f"Batch {number} must be an array or a table in memory.")
-            if rows.width != self.width:
-                raise PrinaxError(
-                    f"Batch {number} has {rows.width} columns, but the first has {self.width}."
-                )
-            yield Chunk(rows)
-
-    def select(self, names: Sequence[str]) -> Stream:
-        self._first.select(names)
-        begun, self._begun = [self._begun], None
-
-        def batches() -> Iterable[Any]:
-            return (begun.pop() if begun else None) or self._batches()
-
-        return BatchSource(batches, self._open_batch, names)
+    def column_name(self, column: int) -> str:
+        return self._inner.column_name(column)

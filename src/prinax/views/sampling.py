@@ -1,19 +1,17 @@
 """A random sample of the rows that keeps the outliers, in one pass and in bounded memory."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from prinax.analysis.outliers.distances import Gauge, Verdicts
-from prinax.analysis.outliers.limits import Limits
-from prinax.core import Block, Source
-from prinax.core.arrays import FLOAT64, Array
+from prinax.analysis.outliers import Gauge, Limits, Verdicts
+from prinax.core import FLOAT64, Array, Block, weights_of
 from prinax.errors import PrinaxError
-from prinax.model import Model
-from prinax.storage.opening import as_source
-from prinax.views.rows import Picked, filled, over_rows
+from prinax.model import Model, altered, projection
+from prinax.steps.prepared import Prepared
+from prinax.views.rows import Picked
 
 SIZE = 30_000  # rows drawn at random; more would only darken a picture
 EXTREMES = 500  # rows that are sure to be kept, for each way of being extreme
@@ -95,26 +93,17 @@ class _Candidates(NamedTuple):
 
 
 def sample_rows(
-    model: Model,
-    data: Any,
-    components: Sequence[int],
-    screen: Screen | None = None,
-    numbers: Source | None = None,
+    model: Model, data: Any, components: Sequence[int], screen: Screen | None = None
 ) -> Sample:
-    """The scores on these components and, with a screen, the verdicts.
-
-    `numbers` are the data's variables with their weights, where those are at hand.
-    """
-    given, indices = as_source(data, model.columns), list(components)
-    few = replace(
-        model,
-        **{name: getattr(model, name)[indices] for name in ("components", "eigenvalues", "null")},
-    )
-    scorer, deviations = few.scorer(model.open(given)), spreads(model, indices)
+    """The scores on these components and, with a screen, the verdicts."""
+    rows = data if isinstance(data, Prepared) else Prepared(model.pipeline, data)
+    indices, own = list(components), ("components", "eigenvalues", "null")
+    few = altered(model, **{name: getattr(model.decomposition, name)[indices] for name in own})
+    scorer, deviations = projection(few, rows.filled()).scores, spreads(model, indices)
     gauge, limits = (Gauge.of(screen.model), screen.limits) if screen else (None, None)
 
-    def candidates(block: Block, usable: Array) -> _Candidates:
-        block = filled(few, block)
+    def candidates(block: Block, _: object) -> _Candidates:
+        usable = weights_of(block) > 0
         values, flagged = block.fetch(scorer(block)).astype(FLOAT64, copy=False)[usable], 0
         if gauge and limits:
             verdicts = block.fetch(gauge.judge(block, limits))[usable]
@@ -128,21 +117,17 @@ def sample_rows(
         both = _Candidates(places, values, total.counts + more.counts)
         return both.pruned(deviations) if len(places) > SIZE + 8 * TAIL else both
 
-    whole = over_rows(model, numbers or given, candidates, merge)
+    whole = rows.reduce_settled(candidates, merge)
     places, values, counts = whole.pruned(deviations, last=True)
     if not len(places):
         raise PrinaxError("Every row has a missing value, and the model leaves such rows out.")
-    return Sample(
-        Picked(given, places),
-        tuple(indices),
-        values[:, : len(indices)],
-        largest(-random_keys(places), SIZE),
-        limits and Verdicts.of(values[:, len(indices) :], limits),
-        *counts.tolist(),
-    )
+    scores, random = values[:, : len(indices)], largest(-random_keys(places), SIZE)
+    verdicts = limits and Verdicts.of(values[:, len(indices) :], limits)
+    picked = Picked(rows.given, places)
+    return Sample(picked, tuple(indices), scores, random, verdicts, *counts.tolist())
 
 
 def spreads(model: Model, components: Sequence[int]) -> Array:
     """The standard deviations of the scores; infinite where they are only rounding."""
-    deviations = 1.0 if model.whiten else np.sqrt(model.eigenvalues)
-    return np.where(model.null, np.inf, deviations)[list(components)]
+    deviations = 1.0 if model.decomposition.whiten else np.sqrt(model.eigenvalues)
+    return np.where(model.decomposition.null, np.inf, deviations)[list(components)]

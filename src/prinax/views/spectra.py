@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from prinax.core.arrays import Array
+from prinax.core import Array
 from prinax.model import Model
 
 FEWEST = 30  # variables of a spectrum

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from prinax.core.arrays import Array
+from prinax.core import Array
 from prinax.errors import printable
 
 USUAL_SHARE = 0.9  # of the variance, which the views measure by where nothing else was asked for
@@ -34,10 +34,6 @@ def column(name: str) -> str:
 def fewest_passing(shares: Array, goal: float) -> int:
     """How many components keep more than a share; one more than are given if they do not."""
     return int(shares.cumsum().searchsorted(goal + 1e-10, side="right")) + 1
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def in_prose(items: Sequence[str], most: int = 6) -> str:

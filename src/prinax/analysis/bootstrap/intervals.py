@@ -4,14 +4,12 @@ Plain percentiles fall short of their level in two ways, as a sample spreads its
 the first ones come out too large, and near neighbours seem better separated than they are.
 """
 
-import warnings
 from typing import NamedTuple
 
 import numpy as np
 
-from prinax.analysis.describe.measures import column_variances
-from prinax.core.arrays import Array
-from prinax.errors import Notice, listing
+from prinax.core import Array
+from prinax.errors import announce, listing
 from prinax.model import Model
 
 LEAST_TAIL = 0.2  # of the tail that the level asks for
@@ -50,7 +48,7 @@ def interval_ends(draws: Draws, model: Model, level: float) -> tuple[Array, Arra
         if np.median(values) < ABSENT * value:
             unknown.append(model.component_names[index])
             value_ends[index] = 0, model.total_variance
-            loading_ends[:, index] = np.outer(np.sqrt(column_variances(model)), [-1, 1])
+            loading_ends[:, index] = np.outer(np.sqrt(model.pipeline.scaler.variances), [-1, 1])
             continue
         # The resamples are biased against the fit, as the fit is against the truth: so twice.
         value_ends[index] = _quantiles(values, tail) * (value / values.mean()) ** 2
@@ -58,13 +56,11 @@ def interval_ends(draws: Draws, model: Model, level: float) -> tuple[Array, Arra
         narrower = max(tail - swapped.mean() / 2, LEAST_TAIL * tail)
         loading_ends[:, index] = _quantiles(draws.loadings[:, index], narrower) * np.sqrt(value)
     if unknown:
-        warnings.warn(
+        announce(
             f"Most resamples have too few distinct rows for {listing(unknown)}, "
-            "so those intervals span all that is possible.",
-            Notice,
-            stacklevel=4,
+            "so those intervals span all that is possible."
         )
-    if model.scaling == "zscore" and model.center:
+    if model.pipeline.scaler.scaling == "zscore" and model.pipeline.scaler.center:
         value_ends = value_ends.clip(max=model.total_variance)
     return value_ends, loading_ends
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from prinax.core.arrays import Array
+from prinax.core import Array
 from prinax.errors import ConvergenceError
 
 SETTLED = 5e-4  # of the first residual, which is the size of a resample's sampling error
@@ -17,6 +17,8 @@ MOST_STEPS = 300
 ROUNDS = 5  # of subspace iteration: together they cost under half a full decomposition
 ROOTS = np.cos(np.pi * np.arange(1, 10, 2) / 20) ** 2  # of Chebyshev's fifth polynomial on (0, 1)
 STEEP = 10
+
+Product = Callable[[Array], Array]
 
 
 def of_matrices(matrices: Array, start: Array, wanted: int) -> tuple[Array, Array]:
@@ -48,9 +50,7 @@ def of_matrices(matrices: Array, start: Array, wanted: int) -> tuple[Array, Arra
     return np.maximum(values, 0), vectors
 
 
-def of_products(
-    product: Callable[[Array], Array], start: Array, wanted: int
-) -> tuple[Array, Array]:
+def of_products(product: Product, start: Array, wanted: int) -> tuple[Array, Array]:
     """Block Davidson, which needs the fewest products. `start` is repeated for each matrix."""
     size, basis, images = start.shape[1], start, product(start)
     allowed = _allowed(start, images, wanted)
@@ -64,9 +64,7 @@ def of_products(
             residuals = _orthonormal(residuals - residuals @ basis.mT @ basis)
         basis = np.concat([basis, residuals], axis=1)
         images = np.concat([images, product(residuals)], axis=1)
-    raise ConvergenceError(
-        "The components of a resample did not settle, as they lie deep in the noise. Keep fewer."
-    )
+    raise ConvergenceError("A resample's components lie too deep in noise to settle. Keep fewer.")
 
 
 def _orthonormal(vectors: Array) -> Array:

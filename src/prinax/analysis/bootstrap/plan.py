@@ -1,36 +1,26 @@
 """How sure the eigenvalues and loadings are: intervals from resampling the rows."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 from numbers import Integral, Real
-from operator import iadd
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
+from prinax.analysis.bootstrap import resampling
 from prinax.analysis.bootstrap.intervals import Draws, aligned, interval_ends
-from prinax.analysis.bootstrap.resampling import (
-    SPARE,
-    Population,
-    by_iterating,
-    by_moments,
-    by_refitting,
-)
-from prinax.core import Block, Source
-from prinax.core.arrays import FLOAT32, Array, Rows
-from prinax.core.memory import ArraySource, gather
+from prinax.analysis.bootstrap.resampling import SPARE, Population
+from prinax.core import FLOAT32, Array, Source
 from prinax.core.threads import fold, own_threads
-from prinax.errors import PrinaxError
-from prinax.fitting import Options, fit, fit_source
-from prinax.fitting.options import Components
-from prinax.fitting.preparing import prepare
-from prinax.model import Model
+from prinax.errors import PrinaxError, option
+from prinax.fitting import Request, fit, fit_source
+from prinax.model import Model, altered
+from prinax.options import Components, FitOptions, refusal
 from prinax.progress import ProgressBar
 from prinax.results.labelled import Labelled, Result, Table, labelled
-from prinax.solvers.choose import require_memory
-from prinax.steps.gaps import without_gappy_rows
-from prinax.storage.opening import as_source
+from prinax.solvers import require_memory
+from prinax.steps.prepared import Prepared
+from prinax.storage import as_source
 
 FEW_COLUMNS = 128  # up to here, one product for many resamples beats a fit for each
 BATCH = 250  # resamples, or vectors, that share a product
@@ -68,12 +58,7 @@ class Intervals(Result):
             Table(model.component_names, values, "component"),
             "",
             f"Loadings{which}",
-            Table(
-                model.feature_names,
-                first,
-                "variable",
-                ".3f" if model.scaling == "zscore" else ".4g",
-            ),
+            Table(model.feature_names, first, "variable", model.pipeline.scaler.style),
         ]
 
 
@@ -85,7 +70,7 @@ def bootstrap(
     level: float = 0.95,
     block_length: int | None = None,
     seed: int = 0,
-    **options: Any,
+    **options: Unpack[FitOptions],
 ) -> Intervals:
     """Intervals for the eigenvalues and loadings of `fit(data, n_components, ...)`.
 
@@ -98,10 +83,16 @@ def bootstrap(
         block_length: For a time series, how many consecutive rows to draw together. By default 1,
             or with `diff` or `lags`, ∛n and the rows that those reach back.
         seed: The same seed gives the same intervals.
+
+    Returns:
+        The `eigenvalue_interval` and `loading_interval`, with the `model` that they belong to.
+
+    >>> prinax.bootstrap(cloud, 2, n_resamples=50).loading_interval.shape
+    (5, 2, 2)
     """
     plan = Plan(n_resamples, level, block_length, seed)
-    checked, source = Options(n_components, **options), as_source(data)
-    return plan.run(fit_source(source, checked)[0], source, checked)
+    request, source = Request(n_components, options), as_source(data)
+    return plan.of(fit_source(source, request).model, source, request)
 
 
 @dataclass(frozen=True)
@@ -115,83 +106,53 @@ class Plan:
 
     def __post_init__(self) -> None:
         if not (isinstance(self.level, Real) and 0 < self.level < 1):
-            raise PrinaxError(f"level={self.level!r} must be between 0 and 1, such as 0.95.")
+            raise refusal("level", self.level, "must be between 0 and 1, such as 0.95")
         for name, least in ("n_resamples", 20), ("block_length", 1), ("seed", 0):
             value = getattr(self, name)
             whole = isinstance(value, Integral) and int(value) >= least
             if not whole and (name, value) != ("block_length", None):
-                raise PrinaxError(f"{name}={value!r} must be a whole number, {least} or more.")
+                raise refusal(name, value, f"must be a whole number, {least} or more")
 
-    def run(self, model: Model, source: Source, options: Options) -> Intervals:
-        """The intervals for a model of this source under these options, whatever its signs."""
-        width, count = model.n_features, int((~model.null & (model.eigenvalues > 0)).sum())
+    def of(self, model: Model, source: Source, request: Request) -> Intervals:
+        """The intervals for a model of these rows, whatever its signs."""
+        width, count = model.n_features, int(model.decomposition.live.sum())
         if count == 0:
             raise PrinaxError("The fit has no component with any variance, so nothing to resample.")
         size = 8 * self.n_resamples * count * width
         require_memory(f"Keeping {count:,} components of each resample", size)
-        sample = _sample(source, options, model, self.block_length)
-        with ProgressBar("Resampling", options.progress):
-            draws = _resample(sample, model.truncate(count), options, self)
+        rows = Prepared(model.pipeline, source, request.options["weights"], request.device)
+        sample = _sample(rows, request, model, self.block_length)
+        with ProgressBar("Resampling", request.options["progress"]):
+            draws = _resample(sample, model.truncate(count), self)
         value_ends, loading_ends = interval_ends(draws, model, self.level)
         names = model.component_names
-        return Intervals(
-            model,
-            labelled(value_ends, names, ENDS, corner="component"),
-            labelled(loading_ends, model.feature_names, names, ENDS, corner="variable"),
-            self.level,
-            self.n_resamples,
-            sample.block,
-        )
+        values = labelled(value_ends, names, ENDS, corner="component")
+        loadings = labelled(loading_ends, model.feature_names, names, ENDS, corner="variable")
+        return Intervals(model, values, loadings, self.level, self.n_resamples, sample.block)
 
 
-def _sample(source: Source, options: Options, model: Model, block: int | None) -> Population:
-    counted = prepare(source, options).source
-    if model.gaps is not None and (model.gaps.any() or counted.n_rows != model.n_samples):
-        counted = without_gappy_rows(counted, only_empty=options.missing != "drop")
-    rows, weights = _in_memory(counted, model)
-    n_rows, history = rows.shape[0], model.recipe.history
+def _sample(given: Prepared, request: Request, model: Model, block: int | None) -> Population:
+    source = given.counted()
+    require_memory("Resampling", 16 * model.n_samples * model.n_features * (source.density or 1))
+    rows, weights = source.gathered()
+    n_rows, history = rows.shape[0], model.pipeline.history
     if block is None:
         block = round(n_rows ** (1 / 3)) + history if history else 1
     if n_rows < FEWEST_BLOCKS * block:
         raise PrinaxError(
-            f"{n_rows:,} rows make too few blocks to resample with block_length={block}: "
-            f"it takes at least {FEWEST_BLOCKS}."
+            f"{n_rows:,} rows make too few blocks to resample with "
+            f"{option('block_length', block)}: it takes at least {FEWEST_BLOCKS}."
         )
-    repeated = weights is not None and options.weight_kind == "frequency" and block == 1
+    repeated = weights is not None and not request.scaling.relative_weights and block == 1
     return Population(rows, weights, repeated, int(block))
 
 
-def _in_memory(source: Source, model: Model) -> tuple[Rows, Array | None]:
-    if isinstance(source, ArraySource) and type(source.array) is np.ndarray:
-        return source.array, None
-    require_memory("Resampling", 16 * model.n_samples * model.n_features * (source.density or 1))
-    if source.density is None:
-        return gather(source)
-    from scipy.sparse import csr_array, vstack
-
-    def copy(block: Block) -> list[tuple[Rows, Array | None]]:
-        return [(csr_array(block.values, copy=True), block.weights)]
-
-    rows, weights = zip(*source.reduce(copy, iadd), strict=True)
-    return vstack(rows, "csr"), None if weights[0] is None else np.concat(weights)
-
-
-def _resample(sample: Population, model: Model, options: Options, plan: Plan) -> Draws:
-    filling = options.missing != "drop" and model.gaps is not None and model.gaps.any()
-    options = Options(
-        scale=options.scale,
-        feature_range=options.feature_range,
-        center=options.center,
-        missing=options.missing if filling else "error",
-    )
-    (n_rows, width), count = sample.rows.shape, plan.n_resamples
-    if (
-        width > 2 * n_rows
-        and not (filling or options.scale)
-        and isinstance(sample.rows, np.ndarray)
-    ):
-        return _resample_scores(sample, model, options, plan)
-    method, batch = _method(sample, model, options)
+def _resample(sample: Population, model: Model, plan: Plan) -> Draws:
+    (n_rows, width), count, pipeline = sample.rows.shape, plan.n_resamples, model.pipeline
+    plain = not (pipeline.filled_cells or pipeline.scaler.scaling)
+    if width > 2 * n_rows and sample.dense and plain:
+        return _resample_scores(sample, model, plan)
+    method, batch = _method(sample, model)
     batch = min(batch, -(-count // 2))
     shape = model.n_components, count
     draws = Draws(np.empty(shape), np.empty(shape, bool), np.empty((width, *shape), FLOAT32))
@@ -210,27 +171,23 @@ def _resample(sample: Population, model: Model, options: Options, plan: Plan) ->
     return draws
 
 
-def _method(sample: Population, model: Model, options: Options) -> tuple[Method, int]:
+def _method(sample: Population, model: Model) -> tuple[Method, int]:
     """The quickest way to the components of resamples, and how many it takes at a time."""
     (n_rows, width), vectors = sample.rows.shape, model.n_components + SPARE
-    if options.missing == "error" and options.scale != "minmax":
+    if not model.pipeline.filled_cells and model.pipeline.scaler.scaling != "minmax":
         if width <= FEW_COLUMNS:
-            return by_moments, BATCH
-        if isinstance(sample.rows, np.ndarray) and 12 * vectors <= min(n_rows, width):
-            return by_iterating, max(BATCH // vectors, 2)
-    return partial(by_refitting, options=options), 1
+            return resampling.by_moments, BATCH
+        if sample.dense and 12 * vectors <= min(n_rows, width):
+            return resampling.by_iterating, max(BATCH // vectors, 2)
+    return resampling.by_refitting, 1
 
 
-def _resample_scores(sample: Population, model: Model, options: Options, plan: Plan) -> Draws:
+def _resample_scores(sample: Population, model: Model, plan: Plan) -> Draws:
     """Unscaled resamples stay in the span of the rows, which has n dimensions and not d."""
-    span = fit(sample.rows, center=model.center)
+    span = fit(sample.rows, center=model.pipeline.scaler.center)
     scores = span.transform(sample.rows).astype(float)
-    small = replace(
-        model,
-        components=model.components @ span.components.T,
-        mean=scores.mean(axis=0),
-        std=scores.std(axis=0),
-    )
-    draws = _resample(sample._replace(rows=scores), small, options, plan)
+    components = model.components @ span.components.T
+    small = altered(model, components=components, mean=scores.mean(axis=0), std=scores.std(axis=0))
+    draws = _resample(sample._replace(rows=scores), small, plan)
     expanded = np.tensordot(span.components.T.astype(FLOAT32), draws.loadings, 1)
     return draws._replace(loadings=expanded)

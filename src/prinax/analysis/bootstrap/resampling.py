@@ -1,20 +1,16 @@
 """Bootstrap resamples, as the number of times that each row is drawn, and their components."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from prinax.analysis.bootstrap import leading
-from prinax.core.arrays import FLOAT32, FLOAT64, Array, DType, Rows
+from prinax.core import FLOAT32, FLOAT64, Array, DType, Rows
 from prinax.errors import PrinaxError
-from prinax.fitting import Options
-from prinax.fitting.missing import solve_with_gaps
-from prinax.fitting.preparing import prepare
+from prinax.fitting import Request, decompose, entered
 from prinax.model import Model
-from prinax.solvers.choose import solve
 
 STRETCH = 512  # rows whose counts are drawn, and whose products are made, at a time
 SPARE = 2  # components beyond those kept, as one of them may take a kept one's place
@@ -27,6 +23,10 @@ class Population(NamedTuple):
     weights: Array | None
     repeated: bool  # the weights count repeated rows, each of which is drawn on its own
     block: int  # consecutive rows that are drawn together
+
+    @property
+    def dense(self) -> bool:
+        return isinstance(self.rows, np.ndarray)
 
     def draws(self, count: int, random: np.random.Generator) -> Iterator[tuple[slice, Array]]:
         """For one stretch of rows after another, their weights in each of `count` resamples."""
@@ -50,10 +50,8 @@ class Population(NamedTuple):
                 rows = slice(first, min(first + STRETCH, end))
                 places = np.arange(rows.start, rows.stop) // block - start
                 part = counts if block == 1 else counts[:, places]
-                yield (
-                    rows,
-                    part if self.weights is None or self.repeated else part * self.weights[rows],
-                )
+                weights = None if self.repeated else self.weights
+                yield rows, part if weights is None else part * weights[rows]
 
 
 def by_moments(
@@ -78,7 +76,7 @@ def by_moments(
         matrices -= means[:, :, None] * means[:, None]
         matrices *= factors[:, :, None]
         matrices *= factors[:, None]
-        if not model.center:
+        if not model.pipeline.scaler.center:
             matrices += lift[:, :, None] * lift[:, None]
         values, vectors = leading.of_matrices(matrices, start, model.n_components)
         yield values * model.eigenvalues[0], vectors
@@ -117,7 +115,7 @@ def by_iterating(
             scores *= weights[:, None]
             images += (scores.reshape(-1, len(points)) @ points).reshape(images.shape)
         images *= factors
-        return images if model.center else images + vectors @ lift.mT * lift
+        return images if model.pipeline.scaler.center else images + vectors @ lift.mT * lift
 
     start = np.tile(_start(model, random).astype(dtype), (count, 1, 1))
     values, vectors = leading.of_products(product, start, model.n_components)
@@ -151,31 +149,33 @@ def _scaling(means: Array, squares: Array, model: Model, dtype: DType) -> tuple[
     # A resample may miss every row in which a column varies.
     varying = variances > 100 * np.finfo(dtype).eps * squares
     std = np.sqrt(np.maximum(variances, 0) * unbiased) * model.std * varying
-    power = {None: 0, "pareto": 0.5, "zscore": 1}[model.scaling]
+    power = {None: 0, "pareto": 0.5, "zscore": 1}[model.pipeline.scaler.scaling]
     multipliers = np.sqrt(unbiased / model.eigenvalues[0]) / np.where(std > 0, std, 1) ** power
-    lift = (model.mean + means * model.std) * multipliers * (not model.center)
+    lift = (model.mean + means * model.std) * multipliers * (not model.pipeline.scaler.center)
     return multipliers * model.std * varying, lift
 
 
 def by_refitting(
-    sample: Population, model: Model, _: int, random: np.random.Generator, *, options: Options
+    sample: Population, model: Model, batch: int, random: np.random.Generator
 ) -> Iterator[tuple[Array, Array]]:
     """One resample, fitted as any table is: its distinct rows, weighted by their counts."""
     weights = np.concat([part[0] for _, part in sample.draws(1, random)]).astype(FLOAT64)
     drawn = np.flatnonzero(weights)
     rows, weights = sample.rows[drawn], weights[drawn]
     weights *= model.effective_samples / weights.sum()
-    imputing = options.missing == "impute"  # from exactly as many components as the fit did
-    count = min(model.n_components + SPARE * (not imputing), *rows.shape)
-    options = replace(options, n_components=count, weights=weights, weight_kind="frequency")
-    prepared, goal = prepare(rows, options), options.goal(FLOAT32)
+    pipeline, scaler = model.pipeline, model.pipeline.scaler
+    missing = pipeline.missing if pipeline.filled_cells else "error"
+    # It imputes from exactly as many components as the fit did.
+    count = min(model.n_components + SPARE * (missing != "impute"), *rows.shape)
+    options: Any = {"scale": scaler.scaling, "feature_range": scaler.feature_range}
+    options["center"] = scaler.center
+    request = Request(count, options | {"weights": weights, "missing": missing, "max_missing": 1})
     try:
-        if options.missing == "error":
-            solution = solve(prepared.table(options), goal, options.solver)[0]
-        else:
-            solution = solve_with_gaps(prepared, options, goal)[0]
+        fitted, _, (solution, _), _ = decompose(entered(rows, request), request, FLOAT32)
+        if fitted.pipeline.aside:
+            raise PrinaxError("It has a column without any value. Leave out the emptiest columns.")
     except PrinaxError as error:
-        raise type(error)(f"A resample could not be fitted. {error}") from None
+        raise error.after("A resample could not be fitted. ") from None
     found = len(solution.components)
     absent = max(model.n_components - found, 0)
     values = np.pad(solution.values[:found], (0, absent))

@@ -9,12 +9,11 @@ import numpy as np
 
 from prinax.analysis.describe.placing import Placement, Points, place, share
 from prinax.analysis.describe.supplementary import Supplementary, place_supplementary
-from prinax.core.arrays import Array
-from prinax.errors import PrinaxError
-from prinax.model import Model
+from prinax.core import Array
+from prinax.model import Model, fitted
 from prinax.progress import ProgressBar
 from prinax.results.labelled import Labelled, Result, Table, labelled
-from prinax.storage.opening import as_source
+from prinax.steps.prepared import Prepared
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,10 +54,19 @@ class Observations(Points):
     def contribution(self) -> Labelled:
         """The percent of the component's variance that the row gives."""
         weights, squares = self._placement.row_weights(), np.square(self.coordinates)
-        squares *= share(100.0 * ~self._placement.model.null, weights @ squares)
+        squares *= share(100.0 * ~self._placement.model.decomposition.null, weights @ squares)
         if not (weights == 1).all():
             squares *= weights[:, None]
         return self._labelled(squares)
+
+    def write(self, path: str) -> None:
+        """Write every measure to a file, with all of the rows' labels."""
+        from prinax.schema.text import as_frame
+        from prinax.storage.files.writing import open_writer
+
+        rows, columns = self._placement.rows, self.table().columns
+        with open_writer(path, list(columns)) as write:
+            write(np.column_stack([*columns.values()]), as_frame(rows.given.labels_at(rows.kept)))
 
     def _labelled(self, values: Array) -> Labelled:
         return labelled(values, *self.coordinates.axes, corner="row")
@@ -96,54 +104,39 @@ def describe(
             of `data`, or a table or a mapping with a value for each row. Numeric columns are
             scaled as the variables were. Any other column is split into its categories.
         weights: The weights of the fit. The model remembers a column's name, but not a vector.
-        device: A GPU, such as "cuda", to stream the rows through.
-        progress: Whether to show a bar.
+        device, progress: As for `fit`.
+
+    Returns:
+        The `variables`, the `rows` and the `supplementary` columns, each of which prints.
+
+    >>> prinax.describe(model, rows).variables.contribution[:, 0].round(1).tolist()
+    [46.8, 6.5, 46.8]
     """
     model = fitted(model, "describe")
     with ProgressBar("Describing", progress):
-        given = as_source(data, model.columns)
-        placement = place(model, given, weights, device)
-        extra = place_supplementary(placement, given, supplementary, device)
-    scores = labelled(placement.scores, placement.names(), model.component_names, corner="row")
+        named = model.pipeline.weights if isinstance(model.pipeline.weights, str) else None
+        rows = Prepared(model.pipeline, data, named if weights is None else weights, device)
+        placement = place(model, rows)
+        extra = place_supplementary(placement, supplementary)
+    names = rows.names(len(placement.scores))
+    scores = labelled(placement.scores, names, model.component_names, corner="row")
     return Description(describe_variables(model), Observations(scores, placement), extra)
-
-
-def fitted(model: Any, function: str) -> Model:
-    model = getattr(model, "model_", model)
-    if not isinstance(model, Model):
-        raise PrinaxError(
-            f"{function} takes a fitted model first, not a {type(model).__name__}. "
-            "Make one with prinax.fit."
-        )
-    return model
 
 
 def describe_variables(model: Model) -> Variables:
     """The variables need no data."""
-    loadings = model.loadings * ~model.null
-    cosines = share(loadings, np.sqrt(column_variances(model))[:, None]).clip(-1, 1)
-    correlation = cosines if model.center else _centred_correlation(model)
-    measures = loadings, correlation, cosines**2, 100 * model.components.T**2 * ~model.null
+    loadings = model.loadings * ~model.decomposition.null
+    cosines = share(loadings, np.sqrt(model.pipeline.scaler.variances)[:, None]).clip(-1, 1)
+    correlation = cosines if model.pipeline.scaler.center else _centred_correlation(model)
+    contribution = 100 * model.components.T**2 * ~model.decomposition.null
+    measures = loadings, correlation, cosines**2, contribution
     axes = model.feature_names, model.component_names
     return Variables(*(labelled(values, *axes, corner="variable") for values in measures))
 
 
-def column_variances(model: Model) -> Array:
-    """The diagonal of the matrix that was decomposed."""
-    variances: Array = (model.std / model.scale) ** 2 + _lift(model) ** 2
-    return variances
-
-
-def _lift(model: Model) -> Array:
-    """What an uncentred fit left of the means: it adds lift · liftᵀ to the covariance matrix."""
-    rows = model.effective_samples
-    lift: Array = (model.mean - model.offset) / model.scale * np.sqrt(rows / (rows - 1))
-    return lift
-
-
 def _centred_correlation(model: Model) -> Array:
-    lift = _lift(model)
+    lift = model.pipeline.scaler.lift
     along = model.components @ lift
     covariances = model.components.T * model.eigenvalues - lift[:, None] * along
-    spreads = np.sqrt(np.maximum(model.eigenvalues - along**2, 0)) * ~model.null
+    spreads = np.sqrt(np.maximum(model.eigenvalues - along**2, 0)) * ~model.decomposition.null
     return share(covariances, (model.std / model.scale)[:, None] * spreads).clip(-1, 1)

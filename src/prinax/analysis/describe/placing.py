@@ -1,19 +1,16 @@
 """Points on the components, and the pass over the data that places its rows."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
-from prinax.core import Block, Needs, Source
-from prinax.core.arrays import FLOAT64, Array, Rows
+from prinax.core import FLOAT64, Array, Block, Needs, Rows, Source
 from prinax.core.block import split_centre
-from prinax.core.weights import as_weights
 from prinax.errors import PrinaxError
 from prinax.model import Model
 from prinax.results.labelled import Labelled, Names, Result, Table
-from prinax.steps.gaps import find_gaps
-from prinax.storage.opening import on_device
+from prinax.steps.prepared import Prepared
 
 SHORT_TITLES = {"coordinates": "", "correlation": "corr", "contribution": "contrib%"}
 
@@ -51,10 +48,9 @@ class Points(Result):
         style = {title: ".1f" if "%" in title else ".3f" for title in columns}
         if not 0.1 < np.abs(self.coordinates[:, :1]).max(initial=0) < 1e5:
             style.update(dict.fromkeys(shown, ".4g"))
-        rest = [f"The first {len(shown)} of {len(components):,} components."] * (
-            shown != components
-        )
-        return [Table(self.names, columns, self.coordinates.corner, style), *rest]
+        rest = f"The first {len(shown)} of {len(components):,} components."
+        table = Table(self.names, columns, self.coordinates.corner, style)
+        return [table] if shown == components else [table, rest]
 
     def _repeats_coordinates(self, measure: str) -> bool:
         """After z-scoring, a variable's coordinates are its correlations."""
@@ -72,21 +68,15 @@ class Placement:
     """The rows that have a result: with diff and lags, the earliest have none."""
 
     model: Model
+    rows: Prepared
     scores: Array
     squares: Array  # each row's squared distance from the centre
     weights: Array  # 0 for a row that the fit left out
-    has_weights: bool  # False where the fit had weights and they were not given again
-    n_given: int
-    newest_first: bool
-    row_names: Array | None
 
     @property
-    def kept(self) -> slice:
-        lost = self.model.recipe.history
-        return slice(self.n_given - lost) if self.newest_first else slice(lost, None)
-
-    def names(self) -> Names:
-        return (range(self.n_given) if self.row_names is None else self.row_names)[self.kept]
+    def has_weights(self) -> bool:
+        """False where the fit had weights and they were not given again."""
+        return self.rows.weighted or not self.model.pipeline.weights
 
     def row_weights(self) -> Array:
         if not self.has_weights:
@@ -102,11 +92,9 @@ def split_offset(model: Model, source: Source) -> tuple[Array | None, Array]:
     return split_centre(model.offset, model.std, FLOAT64, 0 if source.density is None else 30)
 
 
-def place(model: Model, given: Source, weights: Any, device: str | None) -> Placement:
-    filled = model.open(given, device)
-    source = model.recipe.apply(on_device(given, device), model.filler is not None)
-    filler, dropping, count = model.filler, model.missing == "drop", model.n_components
-    shift, rest = split_offset(model, filled)
+def place(model: Model, rows: Prepared) -> Placement:
+    source, pipeline, count = rows.stepped(), model.pipeline, model.n_components
+    shift, rest = split_offset(model, rows.filled())
     # With y = x − shift, the squared distance is Σ(y / scale)² − 2 y · rest / scale² + a constant.
     inverse_squares = model.scale[:, None] ** -2.0
     matrix = np.hstack([(model.components / model.scale).T, -2 * rest[:, None] * inverse_squares])
@@ -115,40 +103,21 @@ def place(model: Model, given: Source, weights: Any, device: str | None) -> Plac
     matrix, offset = np.pad(matrix, ((0, 0), (0, 1))), np.append(offset, -1.0)
 
     def of_block(block: Block) -> Rows:
-        """Scores, then the squared distance, then 1 for a row that counts."""
-        xp, gaps = block.xp, None
-        if filler is not None:
-            block, gaps = find_gaps(block)
-            block = block if gaps is None else filler.fill(block)
+        """Scores, then the squared distance, then the weight."""
+        xp, block = block.xp, pipeline.settle(block)[0]
         moved = block.shifted(shift)
         result = moved.scores(matrix, offset)
         squared = moved.with_cells(moved.cells**2)
         result[:, count] += squared.scores(inverse_squares, np.zeros(1))[:, 0]
         if not xp.all(xp.isfinite(result[:, count])):
             block.require_finite()
-        if gaps is not None:
-            result[:, -1] = block.cast(~(xp.any if dropping else xp.all)(gaps, axis=1), FLOAT64)
+        if block.weights is not None:
+            result[:, -1] = block.load(block.weights, FLOAT64)
         return result
 
-    found = source.fetch(source.map(of_block, Needs(dense=filler is not None)))
+    found = source.fetch(source.map(of_block, Needs(dense=pipeline.filler is not None)))
     scores, squares = found[:, :count], found[:, count]
     # At the centre itself, what is left of the distance is rounding.
     squares[squares <= 1e-13 * -offset[count] + 1e-26 * model.total_variance] = 0
-    placement = Placement(
-        model,
-        scores,
-        squares,
-        found[:, -1],
-        weights is not None or model.weights is not True,
-        len(found) + model.recipe.history,
-        model.recipe.history > 0 and given.newest_first,
-        given.row_names(),
-    )
-    if weights is None and isinstance(model.weights, str):
-        weights = model.weights
-    if weights is not None:
-        vector = given.column(weights) if isinstance(weights, str) else weights
-        placement.weights = (
-            placement.weights * as_weights(vector, placement.n_given)[placement.kept]
-        )
-    return placement
+    rows.check_weights()
+    return Placement(model, rows, scores, squares, found[:, -1])

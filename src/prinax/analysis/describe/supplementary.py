@@ -1,7 +1,5 @@
 """Columns that are placed on the components without having shaped them."""
 
-import warnings
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from operator import iadd
 from typing import Any
@@ -10,13 +8,13 @@ import numpy as np
 
 from prinax.analysis.describe.placing import Placement, Points, share, split_offset
 from prinax.analysis.groups import group_rows
-from prinax.core import Block, Source
-from prinax.core.arrays import FLOAT64, Array
-from prinax.core.memory import ArraySource
+from prinax.core import FLOAT64, Array, ArraySource, Block, Source
 from prinax.core.weights import with_weights
-from prinax.errors import Notice, PrinaxError
+from prinax.errors import PrinaxError, announce
+from prinax.options import refusal
 from prinax.results.labelled import Labelled, Result, Table, labelled
 from prinax.solvers.columns import Scaling, measure, summarize
+from prinax.storage.beside import extra_columns
 
 MOST_CATEGORIES = 1000
 
@@ -69,19 +67,17 @@ class Supplementary(Result):
         return parts[1:]
 
 
-def place_supplementary(
-    placement: Placement, given: Source, wanted: Any, device: str | None
-) -> Supplementary | None:
-    columns = _columns(given, wanted, placement)
+def place_supplementary(placement: Placement, wanted: Any) -> Supplementary | None:
+    columns = {} if wanted is None else _columns(wanted, placement)
     if not columns:
         return None
     weights, model = placement.row_weights(), placement.model
     if not weights.any():
         raise PrinaxError("No row counts: each has a gap or a weight of 0.")
-    if model.weights:
+    if model.pipeline.weights:
         # Both kinds of weight then count as so many repeated rows.
         weights = weights * (model.effective_samples / weights.sum())
-    filled = model.open(given, device)
+    filled = placement.rows.filled()
     numeric: dict[str, Array] = {}
     categories: dict[str, Array] = {}
     eta2: dict[str, Array] = {}
@@ -94,95 +90,61 @@ def place_supplementary(
 
     def split(rows: dict[str, Array], corner: str) -> list[Labelled]:
         stacked = np.stack(list(rows.values()), axis=1)
-        return [
-            labelled(part, list(rows), model.component_names, corner=corner) for part in stacked
-        ]
+        return [labelled(x, list(rows), model.component_names, corner=corner) for x in stacked]
 
     variables = ExtraVariables(*split(numeric, "variable")) if numeric else None
     if not categories:
         return Supplementary(variables, None, None)
     coordinates, cos2, v_test, distance = split(categories, "category")
-    distance = labelled(
-        distance.max(1, initial=0), distance.rows, corner="category", title="distance"
-    )
-    return Supplementary(
-        variables, Categories(coordinates, cos2, v_test, distance), split(eta2, "column")[0]
-    )
+    lengths = distance.max(1, initial=0)
+    distance = labelled(lengths, distance.rows, corner="category", title="distance")
+    placed = Categories(coordinates, cos2, v_test, distance)
+    return Supplementary(variables, placed, split(eta2, "column")[0])
 
 
-def _columns(given: Source, wanted: Any, placement: Placement) -> dict[str, Array]:
+def _columns(wanted: Any, placement: Placement) -> dict[str, Array]:
     """Each supplementary column by name: numbers, or objects where it holds categories."""
-    if wanted is None:
-        return {}
-    if isinstance(wanted, Mapping) or hasattr(wanted, "columns"):
-        names = getattr(wanted, "column_names", getattr(wanted, "columns", wanted))
-        columns = {str(name): _as_column(wanted[name]) for name in names}
-    else:
+    given, n_given = placement.rows.given, len(placement.scores) + placement.model.pipeline.history
+    if (columns := extra_columns(wanted, given, "supplementary")) is None:
         names = [wanted] if isinstance(wanted, str) else wanted
         if not np.iterable(names) or not all(isinstance(name, str) for name in names):
-            raise PrinaxError(
-                "supplementary must be names of columns, a table, or a mapping such as "
-                '{"group": values}.'
-            )
+            raise refusal("supplementary", wanted, "must be names of columns, a table or a mapping")
         columns = {name: given.column(name) for name in names}
-        columns |= {name: columns[name].astype(object) for name in given.labels if name in columns}
-        for name in set(columns) & set(placement.model.columns or ()):
-            _notify(f"The supplementary column {name!r} is also a variable, so it shaped the fit.")
+        columns |= {n: columns[n].astype(object) for n in given.schema.labels if n in columns}
+        for name in set(columns) & set(placement.model.pipeline.column_names()):
+            announce(f"The supplementary column {name!r} is also a variable, so it shaped the fit.")
     for name, values in columns.items():
-        if values.shape != (placement.n_given,):
+        if values.shape != (n_given,):
             raise PrinaxError(
                 f"The supplementary column {name!r} has the shape {values.shape}: give one value "
-                f"for each of the {placement.n_given:,} rows."
+                f"for each of the {n_given:,} rows."
             )
     return columns
 
 
-def _as_column(values: Any) -> Array:
-    if str(getattr(values, "dtype", "")) == "category":
-        return np.asarray(values, object)
-    column = np.asarray(values)
-    if column.dtype == object and not any(isinstance(value, str) for value in column.flat):
-        try:
-            return column.astype(FLOAT64)  # numbers with None for a gap
-        except (TypeError, ValueError):
-            pass
-    return column
-
-
-def _notify(message: str) -> None:
-    warnings.warn(message, Notice, stacklevel=5)
-
-
 def _variable(name: str, values: Array, placement: Placement, weights: Array) -> Array:
     """Coordinates, correlations and cos², over the rows where the column has a value."""
-    model, recipe = placement.model, placement.model.recipe
+    model, scaler = placement.model, placement.model.pipeline.scaler
     if np.isinf(values).any():
-        raise PrinaxError(
-            f"The supplementary column {name!r} is infinite at row {np.isinf(values).argmax()}."
-        )
-    log = recipe.log
-    if log and (values <= (0 if log == "log" else -1)).any():
-        _notify(f"The supplementary column {name!r} has values without a {log}, so none is taken.")
-        log = None
-    # The column is no part of its row's norm, and it keeps only its present value of the lags.
-    recipe = recipe._replace(log=log, normalize=None)
-    values = recipe.on_block(Block(values[:, None]), True, placement.newest_first).values[:, :1]
+        raise PrinaxError(f"The column {name!r} is infinite at row {np.isinf(values).argmax()}.")
+    values = placement.rows.alongside(name, values)[:, None]
     scores, known = placement.scores, ~np.isnan(values[:, 0]) & (weights > 0)
     if not known.all():
         values, scores, weights = values[known], scores[known], weights[known]
     if len(values) < 2 or weights.sum() <= 1.001:
         raise PrinaxError(f"The supplementary column {name!r} has fewer than two values.")
-    scaling = Scaling(model.scaling, model.feature_range, model.center)
+    scaling = Scaling(scaler.scaling, scaler.feature_range, scaler.center)
     moments = measure(with_weights(ArraySource(values), weights), scaling, square=False)
     column = summarize(moments, scaling)[0]
 
     def cosines(vector: Array, scores: Array) -> Array:
         lengths = np.einsum("i,ij,ij->j", weights, scores, scores) * (weights @ vector**2)
-        return share((weights * vector) @ scores * ~model.null, np.sqrt(lengths)).clip(-1, 1)
+        products = (weights * vector) @ scores * ~model.decomposition.null
+        return share(products, np.sqrt(lengths)).clip(-1, 1)
 
     centred = (values[:, 0] - column.mean) * (column.std > 0)
     correlation = cosines(centred, scores - weights @ scores / weights.sum())
-    cosine = correlation if model.center else cosines(values[:, 0] - column.offset, scores)
+    cosine = correlation if scaler.center else cosines(values[:, 0] - column.offset, scores)
     return np.array([cosine * np.sqrt(column.variances), correlation, cosine**2])
 
 
@@ -192,43 +154,38 @@ def _categories(
     """The categories; for each its coordinates, cos², v-tests and distance; and η²."""
     from scipy.sparse import csc_array, issparse
 
-    model, scores = placement.model, placement.scores
-    levels, codes = group_rows(values[placement.kept])
+    model, scores, live = placement.model, placement.scores, ~placement.model.decomposition.null
+    levels, codes = group_rows(values[placement.rows.kept])
     if len(levels) > MOST_CATEGORIES:
         raise PrinaxError(
             f"The supplementary column {name!r} has {len(levels):,} different values, and at most "
             f"{MOST_CATEGORIES:,} categories can be placed. Group them, or leave it out."
         )
     shift, rest = split_offset(model, source)
-    first, count = placement.kept.start or 0, len(levels)
+    first, count = placement.rows.kept.start or 0, len(levels)
 
     def sums(block: Block) -> Array:
         rows = slice(block.start - first, block.start - first + block.n_rows)
         members = (weights[rows], codes[rows], np.arange(block.n_rows + 1))
         cells = block.shifted(shift).values
-        total = csc_array(members, (count, block.n_rows)) @ (
-            cells if issparse(cells) else block.fetch(cells)
-        )
+        cells = cells if issparse(cells) else block.fetch(cells)
+        total = csc_array(members, (count, block.n_rows)) @ cells
         return np.asarray(total.toarray() if issparse(total) else total)
 
     sizes = np.bincount(codes, weights, count)
     present = np.flatnonzero(sizes)
     sizes, total = sizes[present, None], sizes.sum()
     centres = (source.reduce(sums, iadd)[present] / sizes - rest) / model.scale
-    coordinates = centres @ model.components.T * ~model.null
+    coordinates = centres @ model.components.T * live
     squares = (centres**2).sum(axis=1, keepdims=True)
     squares[squares < 1e-24 * model.total_variance] = 0
 
     mean = weights @ scores / total
     centred = scores - mean
-    variance = np.einsum("i,ij,ij->j", weights, centred, centred) / total * ~model.null
+    variance = np.einsum("i,ij,ij->j", weights, centred, centred) / total * live
     errors = np.sqrt(variance * (total - sizes) / (sizes * max(total - 1, 1)))
     distance = np.broadcast_to(np.sqrt(squares), coordinates.shape)
-    measures = (
-        coordinates,
-        share(coordinates**2, squares),
-        share(coordinates - mean, errors),
-        distance,
-    )
+    cos2, v_test = share(coordinates**2, squares), share(coordinates - mean, errors)
+    measures = coordinates, cos2, v_test, distance
     eta2 = share(sizes.T @ (coordinates - mean) ** 2 / total, variance)
     return [levels[i] for i in present], np.stack(measures, axis=1), eta2

@@ -5,12 +5,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from prinax.analysis.outliers.limits import Limits
-from prinax.core import Block, Needs, Source
-from prinax.core.arrays import FLOAT64, Array, Rows
+from prinax.core import FLOAT64, Array, Block, Needs, Rows, Source
 from prinax.core.block import split_centre
 from prinax.core.memory import LONGEST_BLOCK
 from prinax.model import Model
-from prinax.steps.scaler import standardize
+from prinax.steps.scaler import Scaler
 
 BLAMED = 3  # variables named for each flagged row
 CANCELLED = 1e-5  # a difference this small against its terms has lost too many digits
@@ -24,8 +23,7 @@ class Gauge(NamedTuple):
     A component without variance counts towards Q. Only small arrays are held, for a cluster's sake.
     """
 
-    offset: Array
-    scale: Array
+    scaler: Scaler
     components: Array
     eigenvalues: Array
     shift: Array | None  # taken off the rows; r, the rest of the offset, comes off the products
@@ -35,13 +33,13 @@ class Gauge(NamedTuple):
 
     @classmethod
     def of(cls, model: Model) -> Self:
-        components = model.components[~model.null]
+        components = model.components[~model.decomposition.null]
         shift, rest = split_centre(model.offset, model.std, FLOAT64)
         matrix = np.ascontiguousarray((np.vstack([components, rest / model.scale]) / model.scale).T)
-        values = model.eigenvalues[~model.null]
+        values = model.eigenvalues[~model.decomposition.null]
         weights = None if (model.scale == 1).all() else model.scale**-2.0
         centre = rest @ matrix
-        return cls(model.offset, model.scale, components, values, shift, matrix, centre, weights)
+        return cls(model.pipeline.scaler, components, values, shift, matrix, centre, weights)
 
     def distances(self, block: Block) -> tuple[Array, Array]:
         """T² and Q. Q is |z|² − |t|², which keeps sparse rows sparse, unless that cancels."""
@@ -53,7 +51,7 @@ class Gauge(NamedTuple):
         t2 = squares @ (1 / self.eigenvalues)
         if not np.isfinite(products[:, 0]).all():
             block.require_finite()
-        if len(self.components) == len(self.offset):
+        if len(self.components) == len(self.matrix):
             return t2, np.zeros(len(t2))
         lengths = block.fetch(self._scaled_squares(shifted))
         q = lengths - 2 * products[:, -1] - self.centre[-1] - squares @ np.ones(squares.shape[1])
@@ -80,13 +78,13 @@ class Gauge(NamedTuple):
         return self._parts(self._scaled(block), statistic)
 
     def _scaled(self, block: Block) -> Array:
-        return block.fetch(standardize(block, self.offset, self.scale))
+        return block.fetch(self.scaler.apply(block))
 
     def _parts(self, scaled: Array, statistic: str) -> Array:
         scores = scaled @ self.components.T
         if statistic == "t2":
             parts: Array = (scores / np.sqrt(self.eigenvalues)) @ self.components
-        elif len(self.components) == len(self.offset):
+        elif len(self.components) == len(self.matrix):
             parts = np.zeros_like(scaled)
         else:
             parts = scaled - scores @ self.components
@@ -114,7 +112,7 @@ class Gauge(NamedTuple):
         return block.load(table, FLOAT64)
 
     def _in_pieces(self, mask: Array) -> list[Array]:
-        rows, step = np.flatnonzero(mask), max(1, DENSE_CELLS // len(self.offset))
+        rows, step = np.flatnonzero(mask), max(1, DENSE_CELLS // len(self.matrix))
         return [rows[start : start + step] for start in range(0, len(rows), step)]
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from copy import deepcopy
-from dataclasses import replace
 from functools import partial, reduce
 from itertools import pairwise
 
@@ -10,27 +9,19 @@ import numpy as np
 
 from prinax.analysis.outliers.distances import Gauge
 from prinax.analysis.outliers.limits import Distances
-from prinax.analysis.outliers.residuals import (
-    is_complete,
-    live_components,
-    measured,
-    row_numbers,
-    sampled,
-    weights_of,
-)
-from prinax.core import Block, Needs, Source
-from prinax.core.arrays import FLOAT64, Array, DType
-from prinax.errors import PrinaxError
+from prinax.analysis.outliers.residuals import live_components, measured, row_numbers, sampled
+from prinax.core import FLOAT64, Array, Block, DType, Needs, Source, weights_of
+from prinax.errors import PrinaxError, option
+from prinax.fitting import Request
 from prinax.fitting.assembly import assemble
-from prinax.fitting.options import Options
-from prinax.fitting.preparing import weigh
-from prinax.model import Model
-from prinax.solvers.choose import solve
+from prinax.model import Model, altered
+from prinax.solvers import ScaledTable, Tall, solve
 from prinax.solvers.columns import require_rows, scaled_matrix, summarize
 from prinax.solvers.direct import solve_directly
 from prinax.solvers.moments import Moments, merge_moments
-from prinax.solvers.sides import ScaledTable, Tall
-from prinax.steps.gaps import Filler, find_gaps
+from prinax.steps.pipeline import Pipeline
+from prinax.steps.prepared import Prepared
+from prinax.steps.step import narrowed
 
 FOLDS, MOST_FOLDS = 10, 50
 MOST_SHARED_COLUMNS = 1500  # up to here, a d × d matrix is kept for each fold
@@ -41,53 +32,47 @@ ByFold = dict[int, Moments | None]
 
 
 def on_separate_rows(model: Model, rows: Source) -> Distances:
-    """`rows` have been through the model's recipe, and still have their gaps."""
+    """`rows` have been through the model's steps, and still have their gaps."""
     measure = partial(_measured, [Gauge.of(model)], np.empty(0), _settler(model, False))
     return _as_if_complete(sampled(rows, measure, rows.estimated_rows))
 
 
-def cross_validated(model: Model, given: Source, options: Options) -> Distances:
+def cross_validated(model: Model, fitted: Prepared, request: Request) -> Distances:
     """Each contiguous block of the rows against a fit of the others.
 
     Neighbours in time are alike, so rows left out one by one would still look familiar.
     """
-    weighed, weights = weigh(given, options)
-    rows = model.recipe.apply(weighed, model.filler is not None)
-    settle = _settler(model, is_complete(model, rows))
+    rows, settle = fitted.stepped().for_many_passes(), _settler(model, fitted.is_complete())
     counted = rows if settle is _as_it_is else rows.then(lambda block: settle(block)[0])
-    edges = _edges(model, counted, is_whole=counted is rows and options.weights is None)
+    whole = counted is rows and not fitted.weighted
+    edges = _edges(model, counted, (fitted.kept.start or 0) if whole else None)
     gauges = []
-    for fold in _fits(model, counted, weights, edges, options):
+    for fold in _fits(model, counted, fitted.vector, edges, request):
         # A column that moves in one block alone has no scale in the others.
         scale = np.where(fold.std > 0, fold.scale, model.scale)
-        gauges.append(Gauge.of(replace(fold, scale=scale)))
+        gauges.append(Gauge.of(altered(fold, scale=scale)))
     measure = partial(_measured, gauges, edges, settle)
     return _as_if_complete(sampled(rows, measure, model.n_samples))
 
 
 def _settler(model: Model, complete: bool) -> Settle:
-    if model.filler is None or complete:
+    if model.pipeline.filler is None or complete:
         return _as_it_is
     free = model.n_features - live_components(model)
-    return partial(_settled, model.filler, model.missing, free)
+    return partial(_settled, model.pipeline, free)
 
 
 def _as_it_is(block: Block) -> tuple[Block, float]:
     return block, 1.0
 
 
-def _settled(filler: Filler, missing: str, free: int, block: Block) -> tuple[Block, Array | float]:
-    """Fill the gaps, and take the weight from the rows that a fit leaves out.
-
-    An imputed cell adds nothing to Q, so the second result is the share of its Q that a row shows.
-    """
-    block, gaps = find_gaps(block)
-    if gaps is None:
-        return block.weighted(weights_of(block)), 1.0
-    counts = block.fetch(block.xp.count_nonzero(gaps, axis=1))
-    kept = counts == 0 if missing == "drop" else counts < len(filler.offset)
-    shown = 1 - counts / free if missing == "impute" and free else 1.0
-    return filler.fill(block).weighted(kept * weights_of(block)), shown
+def _settled(pipeline: Pipeline, free: int, block: Block) -> tuple[Block, Array | float]:
+    """An imputed cell adds nothing to Q, so the second result is the share of its Q a row shows."""
+    block, gaps = pipeline.settle(block)
+    block = block.weighted(weights_of(block))
+    if gaps is None or pipeline.missing != "impute" or not free:
+        return block, 1.0
+    return block, 1 - block.fetch(block.xp.count_nonzero(gaps, axis=1)) / free
 
 
 def _measured(gauges: list[Gauge], edges: Array, settle: Settle, block: Block) -> Shown:
@@ -119,17 +104,19 @@ def _by_fold(block: Block, edges: Array) -> Iterator[tuple[int, Array]]:
         yield fold, (folds == fold) & (weights_of(block) > 0)
 
 
-def _edges(model: Model, rows: Source, is_whole: bool) -> Array:
-    """The row numbers at which a new fold begins, so that all hold as many rows that count."""
+def _edges(model: Model, rows: Source, first: int | None) -> Array:
+    """The row numbers at which a new fold begins, so that all hold as many rows that count.
+
+    Where every row counts, `first` is the number of the first.
+    """
     n, spare = model.n_samples, model.n_samples - live_components(model) - 1
     folds = min(n, max(FOLDS, -(-n // max(spare, 1))))
     if spare < 1 or n < 3 or folds > MOST_FOLDS:
         raise PrinaxError(
             f"{n:,} rows are too few to fit {model.n_components:,} components with some rows left "
-            "out. Ask for a smaller n_components, or give separate rows as calibration."
+            f"out. Ask for a smaller {option('n_components')}, or give {option('calibration')}."
         )
-    if is_whole:
-        first = 0 if not model.recipe.history or rows.newest_first else model.recipe.history
+    if first is not None:
         return first + n * np.arange(1, folds) // folds
     numbers = np.concat(sampled(rows, lambda block: [row_numbers(block)[weights_of(block) > 0]], n))
     edges: Array = numbers[len(numbers) * np.arange(1, folds) // folds]
@@ -137,28 +124,27 @@ def _edges(model: Model, rows: Source, is_whole: bool) -> Array:
 
 
 def _fits(
-    model: Model, rows: Source, weights: Array | None, edges: Array, options: Options
+    model: Model, rows: Source, weights: Array | None, edges: Array, request: Request
 ) -> Iterator[Model]:
-    goal = options.goal(rows.dtype)._replace(keep=live_components(model), at_least=0)
+    goal = request.goal(rows.dtype)._replace(keep=live_components(model), at_least=0)
     shared = model.solver.name == "covariance" and rows.width <= MOST_SHARED_COLUMNS
-    moments = _moments_by_fold(rows, edges, options.scale == "minmax") if shared else {}
+    moments = _moments_by_fold(rows, edges, request.scaling.kind == "minmax") if shared else {}
     for fold, (start, stop) in enumerate(pairwise([0, *edges.tolist(), np.inf])):
-        table = _table_without(rows, weights, start, stop, options)
+        table = _table_without(rows, weights, start, stop, request)
         if shared:
             others = (deepcopy(each) for other, each in moments.items() if other != fold)
             side = _Measured(table, require_rows(reduce(merge_moments, others)))
             solution = solve_directly(side, goal)
         else:
-            solution, _ = solve(table, goal, options.solver)
-        yield assemble(solution, model.solver, options, rows.dtype, None, (), None)
+            solution, _ = solve(table, goal, request.options["solver"])
+        blank, solved = Pipeline(None, rows.width), (solution, model.solver)
+        yield Model(*assemble(blank, model.kind, solved, request, rows.dtype))
 
 
 def _moments_by_fold(rows: Source, edges: Array, extremes: bool) -> ByFold:
     def of_block(block: Block) -> ByFold:
         parts = _by_fold(block, edges)
-        return {
-            fold: Moments.of(block.where(keep), True, FLOAT64, extremes) for fold, keep in parts
-        }
+        return {at: Moments.of(block.where(keep), True, FLOAT64, extremes) for at, keep in parts}
 
     def merge(total: ByFold, more: ByFold) -> ByFold:
         return total | {fold: merge_moments(total.get(fold), more[fold]) for fold in more}
@@ -182,7 +168,7 @@ class _Measured(Tall):
 
 
 def _table_without(
-    rows: Source, weights: Array | None, start: float, stop: float, options: Options
+    rows: Source, weights: Array | None, start: float, stop: float, request: Request
 ) -> ScaledTable:
     def is_kept(numbers: Array, weights: Array | None) -> Array:
         outside = (numbers < start) | (numbers >= stop)
@@ -191,17 +177,8 @@ def _table_without(
     rest = rows.then(lambda block: block.where(is_kept(row_numbers(block), block.weights)))
     rest.read_cost = rows.read_cost
     if rows.n_rows is None or rows.density is not None or rows.transposed() is None:
-        return ScaledTable(rest, options.scaling)
+        return ScaledTable(rest, request.scaling)
     # The Gram route reads the variables as rows, and there the rows left out are columns.
     kept = np.flatnonzero(is_kept(np.arange(rows.n_rows), weights))
-    rest.n_rows, rest.transpose = len(kept), partial(_columns_at, kept)
-    return ScaledTable(rest, options.scaling, None if weights is None else weights[kept])
-
-
-def _columns_at(kept: Array, variables: Source) -> Source:
-    def step(block: Block) -> Block:
-        return block.holding(block.xp.take(block.values, block.load(kept, kept.dtype), axis=1))
-
-    narrower = variables.then(step)
-    narrower.width = len(kept)
-    return narrower
+    rest.n_rows, rest.transpose = len(kept), partial(narrowed, kept)
+    return ScaledTable(rest, request.scaling, None if weights is None else weights[kept])

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from prinax.core.arrays import Array
-from prinax.errors import PrinaxError
+from prinax.core import Array
+from prinax.options import refusal
 
 TAIL_ROWS = 15  # a quantile with fewer rows beyond it is too noisy to use as it is
 FARTHEST = 0.2  # the share of those rows whose distance is not believed
@@ -49,10 +49,7 @@ class Distances(NamedTuple):
 
 def checked_alpha(alpha: Any) -> float:
     if not isinstance(alpha, Real) or not 1e-12 <= float(alpha) <= 0.5:
-        raise PrinaxError(
-            f"alpha={alpha!r} must be the share of clean rows to flag, such as 0.01: "
-            "from 1e-12 to 0.5."
-        )
+        raise refusal("alpha", alpha, "must be the share of clean rows to flag, from 1e-12 to 0.5")
     return float(alpha)
 
 

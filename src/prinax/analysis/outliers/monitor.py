@@ -5,7 +5,8 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Self
+from operator import attrgetter
+from typing import Any, Literal, Self, Unpack
 
 import numpy as np
 
@@ -15,17 +16,17 @@ from prinax.analysis.outliers.limits import Distances, Limits, checked_alpha, fr
 from prinax.analysis.outliers.one_table import textbook_limits
 from prinax.analysis.outliers.residuals import live_components, rounding_in_q
 from prinax.analysis.outliers.screening import Screening, limits_in_words
-from prinax.core import Source
-from prinax.core.arrays import DType
-from prinax.errors import PrinaxError, listing
-from prinax.fitting.fitter import fit_source
-from prinax.fitting.options import Components, Options
+from prinax.core import DType
+from prinax.errors import PrinaxError, option
+from prinax.fitting import Request, fit_source
 from prinax.model import Model
 from prinax.model.file import save
 from prinax.model.summary import headline
+from prinax.options import Components, FitOptions, require_choice
 from prinax.progress import ProgressBar
 from prinax.results.labelled import Result, Table
-from prinax.storage.opening import as_source, on_device
+from prinax.steps.prepared import Prepared
+from prinax.storage.batches import Feed
 
 METHODS = {
     "cross-validated": "They were cross-validated over contiguous blocks of the normal rows.",
@@ -43,29 +44,22 @@ class Monitor(Result):
     limits: Limits
     method: str  # how the limits were set: one of METHODS
 
-    @property
-    def t2_limit(self) -> float:
-        return self.limits.t2
-
-    @property
-    def q_limit(self) -> float:
-        return self.limits.q
-
-    @property
-    def alpha(self) -> float:
-        return self.limits.alpha
+    t2_limit, q_limit, alpha = (property(attrgetter(f"limits.{x}")) for x in Limits._fields)
 
     def check(
         self, data: Any, *, device: str | None = None, progress: bool | None = None
     ) -> Screening:
         """T² and Q of new rows, against the limits. Columns go by name."""
         with ProgressBar("Checking", progress):
-            return Screening(self.model, self.limits, as_source(data, self.model.columns), device)
+            rows = Prepared(self.model.pipeline, data, None, device)
+            return Screening(self.model, self.limits, rows)
 
     def stream(self, data: Any, device: str | None = None) -> Iterator[Verdicts]:
         """The results of `check` a batch at a time, for more rows than memory holds."""
-        # An iterator as such would be kept on disk for a second pass, and a feed may never end.
-        source = self.model.open((lambda: data) if isinstance(data, Iterator) else data, device)
+        pipeline = self.model.pipeline
+        if isinstance(data, Iterator):  # As such it would be kept on disk, and it may never end.
+            data = Feed(data, pipeline.column_names() if pipeline.columns else None)
+        source = Prepared(pipeline, data, None, device).filled()
         for table in source.stream(partial(Gauge.of(self.model).judge, limits=self.limits)):
             yield Verdicts.of(source.fetch(table), self.limits)
 
@@ -78,7 +72,8 @@ class Monitor(Result):
         """The reverse of `save`. What it cannot have written raises a ValueError or a TypeError."""
         limits = Limits._make(saved[name] for name in Limits._fields)
         sound = all(type(value) in (int, float) and 0 <= value < math.inf for value in limits)
-        if not (sound and 0 < limits.alpha < 1 and saved["method"] in METHODS and model.center):
+        sound &= saved["method"] in METHODS and model.pipeline.scaler.center
+        if not (sound and 0 < limits.alpha < 1):
             raise ValueError("impossible limits")
         return cls(model, Limits._make(map(float, limits)), saved["method"])
 
@@ -87,21 +82,18 @@ class Monitor(Result):
         return Table(("T2", "Q"), columns, "statistic")
 
     def parts(self) -> Sequence[str | Table]:
-        return [
-            headline(self.model),
-            limits_in_words(self.limits, self.model),
-            METHODS[self.method],
-        ]
+        limits = limits_in_words(self.limits, self.model)
+        return [headline(self.model), limits, METHODS[self.method]]
 
 
 def monitor(
     normal: Any,
     n_components: Components = 0.9,
     alpha: float = 0.01,
-    limits: str = "cross-validated",
+    limits: Literal["cross-validated", "theory"] = "cross-validated",
     *,
     calibration: Any = None,
-    **options: Any,
+    **options: Unpack[FitOptions],
 ) -> Monitor:
     """Learn from rows of normal operation, in their order in time, to check new rows later.
 
@@ -113,39 +105,35 @@ def monitor(
             Jackson-Mudholkar limits, which are too tight for rows that follow each other in time.
         calibration: Other normal rows, on which to set the limits instead.
         options: Any of `fit`'s, except `center=False`.
+
+    Returns:
+        A Monitor, which can `check` rows and `save` itself.
+
+    >>> prinax.monitor(cloud, 2).check([[0, 0, 0, 0, 9]]).flagged.tolist()
+    [True]
     """
-    checked, alpha = Options(n_components, **options), checked_alpha(alpha)
-    if limits not in (choices := ("cross-validated", "theory")):
-        raise PrinaxError(f"limits={limits!r} is not one of {listing(choices)}.")
+    request, alpha = Request(n_components, options), checked_alpha(alpha)
+    require_choice("limits", limits, ("cross-validated", "theory"))
     if limits == "theory" and calibration is not None:
-        raise PrinaxError('calibration rows set the limits, so limits="theory" cannot.')
-    given = as_source(normal)
-    with ProgressBar("Learning", checked.progress):
-        if limits == "cross-validated" and calibration is None:
-            given = given.for_many_passes()
-        model, _ = fit_source(given, checked)
+        raise PrinaxError(f"calibration sets the limits, so {option('limits', 'theory')} cannot.")
+    with ProgressBar("Learning", request.options["progress"]):
+        model, rows, _ = fit_source(normal, request)
         live_components(model)
         if limits == "theory":
-            return Monitor(model, textbook_limits(model, given, checked, alpha, True), limits)
+            return Monitor(model, textbook_limits(model, rows, alpha, True), limits)
         if calibration is None:
-            sample = cross_validated(model, given, checked)
+            method, sample = "cross-validated", cross_validated(model, rows, request)
         else:
-            limits = "calibration"
-            sample = on_separate_rows(model, _opened(model, calibration, checked.device))
-    return Monitor(model, _limits_from(sample, model, given.dtype, alpha), limits)
-
-
-def _opened(model: Model, calibration: Any, device: str | None) -> Source:
-    source = as_source(calibration, model.columns)
-    model.open(source)  # refuses other columns than the model's
-    return model.recipe.apply(on_device(source, device), model.filler is not None)
+            others = Prepared(model.pipeline, calibration, None, request.device)
+            method, sample = "calibration", on_separate_rows(model, others.stepped())
+    return Monitor(model, _limits_from(sample, model, rows.given.dtype, alpha), method)
 
 
 def _limits_from(sample: Distances, model: Model, dtype: DType, alpha: float) -> Limits:
     if len(sample.q) < FEWEST_ROWS:
         raise PrinaxError(
             f"Only {len(sample.q)} of the rows can set the limits, and it takes {FEWEST_ROWS}. "
-            'A row with many gaps cannot. Give more rows, or pass limits="theory".'
+            f"A row with many gaps cannot. Give more rows, or pass {option('limits', 'theory')}."
         )
     t2, q = (from_new_rows(values, sample.weights, alpha) for values in sample[:2])
     floor = rounding_in_q(model, dtype)

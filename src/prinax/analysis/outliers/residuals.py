@@ -8,14 +8,11 @@ import numpy as np
 
 from prinax.analysis.outliers.distances import Gauge
 from prinax.analysis.outliers.limits import Distances, PowerSums
-from prinax.core import Block, Needs, Source
-from prinax.core.arrays import EPSILON, FLOAT32, FLOAT64, Array, DType
-from prinax.core.source import NO_NEEDS, T
-from prinax.errors import PrinaxError
+from prinax.core import NO_NEEDS, Array, Block, Needs, Source, T, weights_of
+from prinax.core.arrays import EPSILON, FLOAT32, FLOAT64, DType
+from prinax.errors import PrinaxError, option
 from prinax.model import Model
-from prinax.solvers.columns import Scaling
-from prinax.solvers.sides import ScaledTable, Tall
-from prinax.steps.gaps import without_gappy_rows
+from prinax.solvers import ScaledTable, Scaling, Tall
 
 PROBES = 16
 MOST_SAMPLED = 1_000_000  # rows whose T² and Q are kept to set a limit
@@ -28,57 +25,42 @@ LEAKED = {FLOAT32: 1e-10, FLOAT64: 1e-22}
 
 def live_components(model: Model) -> int:
     """How many components T² sums over. Refuses a model on which it has no distribution."""
-    count, n = int(np.count_nonzero(~model.null)), model.effective_samples
-    if not model.center:
-        raise PrinaxError("T² and Q are distances from the mean, so they cannot take center=False.")
+    count, n = int(np.count_nonzero(~model.decomposition.null)), model.effective_samples
+    if not model.pipeline.scaler.center:
+        raise PrinaxError(f"T² and Q are distances from the mean: drop {option('center', False)}.")
     if n <= count + 1 + 1e-9:
         raise PrinaxError(
             f"{count:,} components fit {n:,.6g} rows exactly, so that no row can stand out. "
-            "Ask for a smaller n_components."
+            f"Ask for a smaller {option('n_components')}."
         )
     return count
 
 
-def fitted_rows(model: Model, prepared: Source) -> Source:
-    """The rows as the fit decomposed them, from those that `prepare` gives."""
-    if model.filler is None or is_complete(model, prepared):
-        return prepared
-    return model.filler.apply(without_gappy_rows(prepared, model.missing != "drop"))
-
-
-def is_complete(model: Model, rows: Source) -> bool:
-    """Whether the fit met no gap, so that sparse rows need not be made dense to look for one."""
-    if model.filler is None:
-        return True
-    return rows.n_rows == model.n_samples and model.gaps is not None and not model.gaps.any()
-
-
 def filled_share(model: Model) -> float:
     """Each cell that the fit filled takes a degree of freedom from Q: what share of them all?"""
-    if model.gaps is None or model.missing == "drop":
-        return 0.0
-    return float(model.gaps.sum()) / model.n_samples / (model.n_features - live_components(model))
+    free = model.n_features - live_components(model)
+    return model.pipeline.filled_cells / model.n_samples / free
 
 
 def rounding_in_q(model: Model, dtype: DType) -> float:
     """The most that rounding gives a row that lies within the components: no limit is under it."""
-    if np.count_nonzero(~model.null) == model.n_features:
+    if np.count_nonzero(~model.decomposition.null) == model.n_features:
         return 0.0
     units = np.where(model.std > 0, EPSILON[dtype], 4 * EPSILON[FLOAT64])
     steps = units * (np.abs(model.offset) + 5 * model.std) / model.scale
-    outside = np.maximum(1 - (model.components[~model.null] ** 2).sum(axis=0), 0)
+    outside = np.maximum(1 - (model.components[~model.decomposition.null] ** 2).sum(axis=0), 0)
     return max(float(steps**2 @ outside) + LEAKED[dtype] * model.total_variance, 1e-300)
 
 
 def is_resolved(model: Model, dtype: DType) -> bool:
-    return model.residual_variance > RESOLVED[dtype] * model.total_variance
+    return model.decomposition.residual_variance > RESOLVED[dtype] * model.total_variance
 
 
 def power_sums(model: Model, rows: Source) -> PowerSums:
     """Of the discarded eigenvalues: exact where the solver computed them, else estimated."""
-    total = model.residual_variance
-    if model.discarded is not None:
-        shares = model.discarded / total
+    total = model.decomposition.residual_variance
+    if model.decomposition.discarded is not None:
+        shares = model.decomposition.discarded / total
         return PowerSums(total, float(shares @ shares), float(shares**2 @ shares))
     table = ScaledTable(rows.for_many_passes(), Scaling())
     columns, side = table.columns, Tall(table)
@@ -107,9 +89,7 @@ def _estimated_powers(times: Callable[[Array], Array], size: int) -> tuple[float
     leading = np.linalg.qr(times(random.standard_normal((PROBES, size))).T)[0].T
     vectors = np.concat([leading, _without(random.standard_normal((PROBES, size)), leading)])
     once = times(vectors)
-    powers = np.array(
-        [np.vecdot(vectors, once), np.vecdot(once, once), np.vecdot(once, times(once))]
-    )
+    powers = np.array([np.vecdot(*x) for x in ((vectors, once), (once, once), (once, times(once)))])
     measured, probed = powers[:, : len(leading)].sum(axis=1), powers[:, len(leading) :].sum(axis=1)
     # The probes' error in the first power is known, and is much the same in the others.
     if measured[0] < 1 and probed[0] > 1e-9:
@@ -133,7 +113,7 @@ def sampled(
 
 def sample_of(model: Model, rows: Source) -> Distances:
     gauge = Gauge.of(model)
-    needs = gauge.needs(rows) if model.weights is False else NO_NEEDS
+    needs = gauge.needs(rows) if model.pipeline.weights is False else NO_NEEDS
     return Distances.joined(sampled(rows, partial(measured, gauge), model.n_samples, needs))
 
 
@@ -141,10 +121,6 @@ def measured(gauge: Gauge, block: Block) -> list[Distances]:
     """T² and Q of the rows that have weight."""
     block = block.where(weights_of(block) > 0)
     return [Distances(*gauge.distances(block), weights_of(block))]
-
-
-def weights_of(block: Block) -> Array:
-    return np.ones(block.n_rows) if block.weights is None else block.weights
 
 
 def row_numbers(block: Block) -> Array:

@@ -8,10 +8,11 @@ import numpy as np
 
 from prinax.analysis.outliers.distances import Gauge, Verdicts
 from prinax.analysis.outliers.limits import Limits
-from prinax.core import Block, Needs, Source
-from prinax.core.arrays import FLOAT64, Array, Rows
+from prinax.core import FLOAT64, Array, Block, Needs, Rows
+from prinax.errors import counted
 from prinax.model import Model
 from prinax.results.labelled import Names, Result, Table, labelled
+from prinax.steps.prepared import Prepared
 
 PRINTED = 10  # flagged rows
 PERCENTS = np.array([f" {percent}%" for percent in range(101)], object)
@@ -23,15 +24,13 @@ class Screening(Result):
     For Dask data, whatever has a value for each row is a lazy array.
     """
 
-    def __init__(
-        self, model: Model, limits: Limits, given: Source, device: str | None = None
-    ) -> None:
+    def __init__(self, model: Model, limits: Limits, rows: Prepared) -> None:
         self.model, self.limits = model, limits
         self.t2_limit, self.q_limit, self.alpha = limits
-        self._given, self._source, self._gauge = given, model.open(given, device), Gauge.of(model)
+        self._rows, self._source, self._gauge = rows, rows.filled(), Gauge.of(model)
         judge = partial(self._gauge.judge, limits=limits)
-        table = self._source.map(judge, self._gauge.needs(self._source))
-        self._table = table if given.remote else self._source.fetch(table)
+        self._table = self._source.kept(self._source.map(judge, self._gauge.needs(self._source)))
+        self._lazy = not isinstance(self._table, np.ndarray)
         verdicts = Verdicts.of(self._table, limits)
         self.t2, self.q, self.flagged = verdicts.t2, verdicts.q, verdicts.flagged
 
@@ -43,10 +42,7 @@ class Screening(Result):
     @cached_property
     def rows(self) -> Names:
         """The rows' names, or their numbers from 0. With diff or lags, the earliest are absent."""
-        lost, count = self.model.recipe.history, len(self.verdicts.t2)
-        first = 0 if lost and self._given.newest_first else lost
-        names = self._given.row_names()
-        return range(first, first + count) if names is None else names[first : first + count]
+        return self._rows.names(len(self.verdicts.t2))
 
     @property
     def expected(self) -> float:
@@ -65,7 +61,7 @@ class Screening(Result):
 
     def _contributions(self, statistic: str) -> Rows:
         parts = self._source.map(partial(_parts, self._gauge, statistic), Needs(dense=True))
-        if self._given.remote:
+        if self._lazy:
             return parts
         names = self.model.feature_names
         return labelled(self._source.fetch(parts), self.rows, names, corner="row")
@@ -84,7 +80,7 @@ class Screening(Result):
 
     def parts(self) -> Sequence[str | Table]:
         limits = limits_in_words(self.limits, self.model)
-        if self._given.remote:
+        if self._lazy:
             return ["T² and Q as lazy Dask arrays: compute .t2, .q or .flagged.", limits]
         count = int(self.flagged.sum())
         parts: list[str | Table] = [count_in_words(count, len(self.t2), self.limits), limits]
@@ -125,16 +121,11 @@ def verdict_columns(verdicts: Verdicts, names: tuple[str, ...]) -> dict[str, Any
 
 
 def count_in_words(flagged: int, n_rows: int, limits: Limits) -> str:
-    return (
-        f"{flagged:,} of {n_rows:,} rows {'is' if flagged == 1 else 'are'} flagged; chance alone "
-        f"would flag about {expected_flags(n_rows, limits):,.1f}."
-    )
+    found = f"{flagged:,} of {n_rows:,} rows {'is' if flagged == 1 else 'are'} flagged"
+    return f"{found}; chance alone would flag about {expected_flags(n_rows, limits):,.1f}."
 
 
 def limits_in_words(limits: Limits, model: Model) -> str:
-    count = model.n_components
+    count = counted(model.n_components, "component")
     q = f"Q {limits.q:.6g}" if limits.q else "none for Q, as the components leave nothing over"
-    return (
-        f"Limits at alpha = {limits.alpha:g} with {count:,} component{'s' * (count != 1)}: "
-        f"T² {limits.t2:.6g}, {q}."
-    )
+    return f"Limits at alpha = {limits.alpha:g} with {count}: T² {limits.t2:.6g}, {q}."

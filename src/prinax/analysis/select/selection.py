@@ -4,19 +4,21 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, Literal, Unpack, get_args
 
 import numpy as np
 
 from prinax.analysis.select.series import CommonComponents, split_series
 from prinax.analysis.select.subsets import Regression, forward, principal_features
-from prinax.core.arrays import Array
-from prinax.errors import PrinaxError, listing
-from prinax.fitting import fit
+from prinax.core import Array
+from prinax.errors import PrinaxError, option
+from prinax.fitting import Request, fit
 from prinax.model import Model
+from prinax.options import FitOptions, refusal, require_choice
 from prinax.results.labelled import Labelled, Result, Table, labelled
+from prinax.steps import Lags
 
-METHODS = ("forward", "pfa", "clever")
+Method = Literal["forward", "pfa", "clever"]
 ROUNDING = 1e-10  # by which a fraction must be passed
 
 
@@ -24,7 +26,7 @@ ROUNDING = 1e-10  # by which a fraction must be passed
 class Selection(Result):
     """The chosen columns, the most useful first."""
 
-    indices: Array  # among the variables: text columns and a column of weights do not count
+    indices: Array  # among the data's numeric columns; a column of weights does not count
     names: list[str]
     variance_explained: float  # the share of the total variance, by regression on the columns
     cumulative: Labelled  # that share after each column
@@ -50,10 +52,10 @@ class Selection(Result):
 def select_features(
     data: Any,
     n_features: int | float = 0.9,
-    method: str = "forward",
+    method: Method = "forward",
     *,
     series: str | None = None,
-    **options: Any,
+    **options: Unpack[FitOptions],
 ) -> Selection:
     """Keep the columns that best stand for the whole table, after any of `fit`'s options.
 
@@ -64,21 +66,26 @@ def select_features(
             Feature Analysis) clusters the columns by their weights in the components, and keeps
             one of each cluster. "clever" does so with the components that several series share.
         series: For "clever" on one long table, the column that says which series a row is from.
+
+    Returns:
+        The `names` and `indices` of the columns, the most useful first, and what they explain.
+
+    >>> prinax.select_features(rows, 2).names
+    ['x1', 'x2']
     """
     _check(n_features, method, series, options)
     if method == "clever":
         common = CommonComponents(split_series(data, series, options.get("weights")), options)
-        model, names, notices = common.pooled, common.feature_names, common.notices
+        model, first, notices = common.pooled, common.first, common.notices
     else:
-        model = fit(data, None, **options)
-        names, notices = model.feature_names, model.notices
+        model = first = fit(data, None, **options)
+        notices = model.notices
+    names = first.feature_names
     if model.total_variance == 0:
         raise PrinaxError("Every column is constant, so there is no variance to explain.")
     if n_features > len(names):
-        raise PrinaxError(
-            f"n_features={n_features} is more than the {len(names):,} feature(s) of the data."
-        )
-    live = ~model.null & (model.eigenvalues > 0)
+        raise refusal("n_features", n_features, f"is more than the {len(names):,} feature(s)")
+    live = model.decomposition.live
     values = model.eigenvalues[live] / model.eigenvalues[live].sum()
     root = model.components[live]
     root *= np.sqrt(values)[:, None]
@@ -91,33 +98,23 @@ def select_features(
         chosen = _by_clusters(root, values, axes, count, fraction)
     indices, cumulative = _completed(chosen, count if fraction > 1 else 0, root)
     kept = [names[index] for index in indices]
-    return Selection(
-        indices,
-        kept,
-        float(cumulative[-1]),
-        labelled(cumulative, kept, corner="variable", title="cumulative"),
-        min(float(values[: len(kept)].sum()), 1.0),
-        method,
-        names,
-        notices,
-    )
+    places = first.pipeline.traced(indices.tolist())
+    best = min(float(values[: len(kept)].sum()), 1.0)
+    running = labelled(cumulative, kept, corner="variable", title="cumulative")
+    return Selection(places, kept, float(cumulative[-1]), running, best, method, names, notices)
 
 
-def _check(n_features: Any, method: str, series: str | None, options: dict[str, Any]) -> None:
-    if method not in METHODS:
-        raise PrinaxError(f"method={method!r} is not one of {listing(METHODS)}.")
+def _check(n_features: Any, method: str, series: str | None, options: FitOptions) -> None:
+    require_choice("method", method, get_args(Method))
     most = np.inf if isinstance(n_features, Integral) else 1
-    if isinstance(n_features, bool) or not (
-        isinstance(n_features, Real) and 0 < float(n_features) < most
-    ):
-        raise PrinaxError(
-            f"n_features={n_features!r} must be a count from 1, or a fraction between 0 and 1."
-        )
+    is_number = isinstance(n_features, Real) and not isinstance(n_features, bool)
+    if not (is_number and 0 < n_features < most):
+        raise refusal("n_features", n_features, "must be a count from 1, or a fraction under 1")
     if series is not None and method != "clever":
-        raise PrinaxError(f'series= is for method="clever", not {method!r}.')
+        raise PrinaxError(f"{option('series')} is only for {option('method', 'clever')}.")
     if "n_components" in options:
         raise PrinaxError("select_features does not take n_components. Pass n_features.")
-    if options.get("lags"):
+    if any(isinstance(step, Lags) for step in Request(None, options).steps):
         raise PrinaxError("select_features cannot take lags: a lagged value is not a column.")
 
 

@@ -6,7 +6,7 @@ matrix and FFᵀ = Λ is diagonal. A regressor along the unit vector q explains 
 
 import numpy as np
 
-from prinax.core.arrays import Array
+from prinax.core import Array
 
 SPENT = 1e-11  # of its own variance, a column that has so little left adds nothing
 TIED = 1 - 1e-7  # of the best score, another counts as equal, and the first column wins

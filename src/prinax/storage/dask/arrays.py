@@ -1,31 +1,33 @@
 """Dask arrays with dense or sparse chunks, however they are chunked, and the way in for frames."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import dask.array
 import numpy as np
 from dask.task_spec import TaskRef
 
+from prinax.core import Source
 from prinax.core.arrays import FLOAT32, FLOAT64, precision_of
 from prinax.core.memory import KERNEL_WORTHY, MemorySource, check_table
-from prinax.core.source import Source
+from prinax.core.weights import NOT_WEIGHTS
 from prinax.errors import PrinaxError
+from prinax.options import ReadOptions, Wanted
+from prinax.storage import as_source
 from prinax.storage.dask.source import ClusterSource, Pieces
-from prinax.storage.opening import as_source
 
 LARGEST_STRIP = 128 << 20  # bytes of column chunks that a task joins into whole rows
 ASSUMED_DENSITY = 0.02  # of sparse chunks, which the choice of a solver cannot wait to see
 
 
-def open_dask(data: Any, wanted: Sequence[str] | None) -> Source:
+def open_source(data: Any, options: ReadOptions, wanted: Wanted) -> Source:
     if isinstance(data, dask.array.Array):
         return DaskArraySource(data)
     if hasattr(data, "columns") and getattr(data, "ndim", None) == 2:
         from prinax.storage.dask.frames import DaskFrameSource
 
-        return DaskFrameSource(data, wanted)
+        return DaskFrameSource(data, options, wanted)
     raise PrinaxError(f"A Dask {type(data).__name__} is not a table. Pass a 2-D array or a frame.")
 
 
@@ -52,13 +54,8 @@ class DaskArraySource(ClusterSource):
 def _pieces(array: Any) -> Pieces:
     graph, keys = array.__dask_graph__(), array.__dask_keys__()
     # Optimising drops the futures of persisted chunks, which keep those in the workers' memory.
-    futures = {
-        key: task
-        for layer in graph.layers.values()
-        if layer.is_materialized()
-        for key, task in layer.items()
-        if isinstance(task, TaskRef)
-    }
+    layers = (layer for layer in graph.layers.values() if layer.is_materialized())
+    futures = {key: x for layer in layers for key, x in layer.items() if isinstance(x, TaskRef)}
     return Pieces({**futures, **array.__dask_optimize__(graph, keys)}, keys)
 
 
@@ -90,7 +87,7 @@ def with_lazy_weights(source: Source, weights: Any) -> Source:
     if not isinstance(source, ClusterSource):
         raise PrinaxError("Dask weights need the Dask array or frame itself as the data.")
     if getattr(weights, "ndim", None) != 1 or weights.dtype.kind not in "biuf":
-        raise PrinaxError("weights must be a number for each row, or a column's name.")
+        raise PrinaxError(NOT_WEIGHTS)
     if hasattr(weights, "to_dask_array"):
         weights = weights.astype(FLOAT64).to_dask_array()
     if math.isnan(weights.size):

@@ -15,69 +15,54 @@ from dask.system import CPU_COUNT
 from distributed import Client, KilledWorker, LocalCluster
 from distributed.comm import CommClosedError
 
-from prinax.core.arrays import FLOAT32, precision_of
-from prinax.core.memory import MemorySource
-from prinax.errors import PrinaxError
+from prinax.core import MemorySource
+from prinax.errors import PrinaxError, announce, option
 from prinax.storage.dask.source import ClusterSource, Graph, Pieces, add_tasks
-from prinax.storage.files import Batch, FileTable
-from prinax.storage.files.part import announce
+from prinax.storage.files.source import FileSource
 from prinax.storage.stream import in_memory
 
 PATIENCE = 4  # seconds, for a scheduler to answer
 LOOPBACK = "127.0.0.1"
 
-Note = Callable[[Batch], Any] | None
-
 
 class ClusterFiles(ClusterSource):
     """A task for each file, which streams it. The paths must be the same on every worker."""
 
-    def __init__(self, table: FileTable, note: Note = None, labels: bool = False) -> None:
-        """Workers call `note` on each batch, and `take_notes` hands over what it returned."""
-        self.table, self._note = table, note
-        self.names, self.width, self.notices = table.variables, len(table.variables), table.notices
-        self.dtype, self.read_cost = precision_of(table.dtype), 1e-8
-        self.narrow = self.dtype is FLOAT32
+    def __init__(self, files: FileSource, labels: bool = False) -> None:
+        self._files, self.read_cost = files, 1e-8
+        for name in ("names", "width", "dtype", "narrow", "notices", "schema", "origin"):
+            setattr(self, name, getattr(files, name))
+        # What is not arithmetic is left to this process.
+        for name in ("column", "labels_at", "locate", "_dates"):
+            setattr(self, name, getattr(files, name))
         graph: Graph = {}
-        keys = add_tasks(graph, "file", [_Opaque(part) for part in table.parts()])
-        lengths = [] if table.n_rows is None else [file.count() for file in table.files]
-        super().__init__(Pieces(graph, keys), partial(_read_file, note, labels), lengths)
+        keys = add_tasks(graph, "file", files.by_file())
+        lengths = [] if files.n_rows is None else [file.count() for file in files.files]
+        super().__init__(Pieces(graph, keys), partial(_read_file, labels), lengths)
 
     def select(self, names: Sequence[str]) -> "ClusterFiles":
-        selected = ClusterFiles(self.table.select(names), self._note)
+        selected = ClusterFiles(self._files.select(names))
         selected.lengths = self.lengths
         return selected
 
+    def tapped(self, sink: Callable[[Any], None], width: int = 0) -> "ClusterFiles":
+        tapped = ClusterFiles(self._files, labels=True)
+        tapped.take_note = sink
+        return tapped
+
     @property
     def estimated_rows(self) -> int:
-        return self.n_rows or self.table.estimated_rows
-
-    @property
-    def newest_first(self) -> bool:
-        return self.table.newest_first
-
-    def locate(self, row: int) -> str:
-        return self.table.locate(row)
+        return self.n_rows or self._files.estimated_rows
 
 
-class _Opaque:
-    """Dask would take a dataclass apart."""
-
-    def __init__(self, table: FileTable) -> None:
-        self.table = table
-
-
-def _read_file(note: Note, labels: bool, file: _Opaque, notes: list[Any]) -> Iterator[MemorySource]:
+def _read_file(labels: bool, file: FileSource, notes: list[Any]) -> Iterator[MemorySource]:
     try:
-        for batch in file.table.batches(labels):
-            if note is not None:
-                notes.append(note(batch))
+        for batch in file.batches(labels):
+            notes += [batch.labels] * labels
             yield in_memory(batch.values)
     except FileNotFoundError:
-        place = file.table.files[0].place
-        raise PrinaxError(
-            f"A worker cannot find {place}. Each needs it at the same path."
-        ) from None
+        place = file.files[0].place
+        raise PrinaxError(f"A worker cannot find {place}. Each needs the same path.") from None
 
 
 @contextmanager
@@ -119,13 +104,10 @@ def connected(address: str) -> Iterator[Any]:
                 "Workers died again and again on the same task, most likely for want of memory."
             ) from None
         except Exception as error:
-            if client.status == "running" and not isinstance(
-                error, CancelledError | CommClosedError
-            ):
+            lost = isinstance(error, CancelledError | CommClosedError)
+            if client.status == "running" and not lost:
                 raise
-            raise PrinaxError(
-                f"Lost the scheduler at {address} in the middle of the work."
-            ) from None
+            raise PrinaxError(f"Lost the scheduler at {address} during the work.") from None
 
 
 def _ignore_interrupts() -> None:
@@ -138,11 +120,12 @@ def _client_of(address: str) -> Any:
     except (OSError, TimeoutError):
         raise PrinaxError(
             f"No Dask scheduler answered at {address} within {PATIENCE} seconds. "
-            "Check the address, or start a cluster on this machine with --cluster local."
+            f"Check the address, or start a cluster here with {option('cluster', 'local')}."
         ) from None
     except (ValueError, OverflowError, RuntimeError, TypeError) as error:
         raise PrinaxError(
-            f"--cluster takes local or an address such as tcp://host:8786, not {address!r}: {error}"
+            f"{option('cluster')} takes local or an address such as tcp://host:8786, not "
+            f"{address!r}: {error}"
         ) from None
 
 
@@ -154,7 +137,7 @@ def _prepare_workers(client: Any, address: str) -> None:
         return find_spec("prinax") is not None
 
     if not client.nthreads():
-        announce([f"The cluster at {address} has no workers yet. Waiting for one."])
+        announce(f"The cluster at {address} has no workers yet. Waiting for one.")
         client.wait_for_workers(1)
     if not all(client.run(prepare).values()):
         raise PrinaxError(f"prinax must be installed on every worker of {address}, and is not.")

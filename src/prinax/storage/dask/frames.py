@@ -1,7 +1,7 @@
 """Dask data frames. Each partition is read as the pandas table that it is."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import dask
@@ -9,85 +9,78 @@ import dask.dataframe
 import numpy as np
 import pandas
 
-from prinax.core.arrays import Array, Rows
-from prinax.core.memory import MemorySource
-from prinax.core.source import Source
-from prinax.errors import PrinaxError
+from prinax.core import Array, MemorySource, Rows
+from prinax.errors import PrinaxError, option
+from prinax.options import READING, ReadOptions, Wanted
+from prinax.schema.roles import judged_rows
 from prinax.storage.dask.source import ClusterSource, Graph, Pieces, add_tasks
-from prinax.storage.frames import PandasSource
+from prinax.storage.frames import Likened, PandasSource, needs_reader
 
 DATES_SEEN = 32  # in each partition, to tell which way time runs
 
 
-class DaskFrameSource(ClusterSource):
+class DaskFrameSource(Likened, ClusterSource):
     names: tuple[str, ...]
 
-    def __init__(self, frame: Any, wanted: Sequence[str] | None) -> None:
-        self._frame, self._likeness = frame, PandasSource(frame._meta_nonempty, wanted)
-        for name in ("names", "width", "dtype", "narrow", "notices"):
-            setattr(self, name, getattr(self._likeness, name))
-        self.read_cost = 3e-9
-        self._titles = {str(title): title for title in frame.columns}
-        variables = _partitions(frame[[self._titles[name] for name in self.names]])
-        super().__init__(variables, partial(_read_partition, self.names), [])
+    def __init__(self, frame: Any, options: ReadOptions, wanted: Wanted) -> None:
+        if unusable := needs_reader(options):
+            raise PrinaxError(f"{option(unusable[0])} does not apply to a Dask frame.")
+        self._frame, self.read_cost, self.lengths = frame, 3e-9, []
+        # Unless it has a name, an index of numbers may well start again in each partition.
+        self._counted = frame._meta.index.name is None and frame._meta.index.dtype.kind == "i"
+        self._resemble(PandasSource(self._tidy(frame._meta_nonempty), options, wanted, self._head))
 
-    def select(self, names: Sequence[str]) -> Source:
-        selected = DaskFrameSource(self._frame, names)
-        selected.lengths, selected.notices = self.lengths, self.notices
-        return selected
+    def _tidy(self, part: Any) -> Any:
+        return part.reset_index(drop=True) if self._counted else part
 
-    @property
-    def labels(self) -> tuple[str, ...]:
-        return self._likeness.labels
+    def _resemble(self, likeness: Any) -> None:
+        super()._resemble(likeness)
+        self._titles, self.narrow = {str(x): x for x in self._frame.columns}, likeness.narrow
+        own = [likeness.titles[position] for position in likeness.positions]
+        super().__init__(_partitions(self._some(own)), partial(_read_partition, own), self.lengths)
+
+    def _some(self, names: Sequence[str]) -> Any:
+        return self._frame[[self._titles[name] for name in names if name in self._titles]]
+
+    def _head(self) -> list[PandasSource]:
+        """Enough of the first rows to judge the columns by."""
+        count, parts = judged_rows(len(self._frame.columns)), list[Any]()
+        for part in self._frame.partitions:
+            parts.append(part.map_partitions(pandas.DataFrame.head, count, meta=part).compute())
+            if sum(map(len, parts)) >= count:
+                break
+        return [_opened(self._tidy(pandas.concat(parts)))]
 
     def column(self, name: str) -> Array:
-        if name not in self._titles:
-            raise PrinaxError(f"The table has no column {name!r}.")
-        column = self._frame[[self._titles[name]]].compute()
-        return PandasSource(column, []).column(name)
+        (name,) = self.schema.spelled([name])
+        part = _opened(self._some([name]).compute())
+        return part.cells(part.titles.index(name))
 
-    def row_names(self) -> Array | None:
-        # Unless it has a name, an index of numbers may well start again in each partition.
-        index = self._frame._meta.index
-        if index.name is None and index.dtype.kind == "i":
-            return None
-        return np.asarray(self._frame.index.compute())
+    def row_index(self) -> Any:
+        index = self._frame.index.compute()
+        return index if index.is_unique or not self._counted else None
 
-    @cached_property
-    def _runs_backwards(self) -> bool:
-        frame = self._frame[[self._titles[name] for name in self.labels]]
-        if not self.labels and (frame.known_divisions or frame._meta.index.dtype.kind in "iuf"):
-            return False
-        samples = dask.compute(*map(dask.delayed(_thinned), frame.to_delayed()))
-        return PandasSource(pandas.concat(samples), []).newest_first
-
-    @property
-    def newest_first(self) -> bool:
-        return self._runs_backwards
+    def _dates(self, name: str) -> Any:
+        samples = dask.compute(*map(dask.delayed(_thinned), self._some([name]).to_delayed()))
+        return _opened(pandas.concat(samples))._dates(name)
 
     def like(self, values: Rows, names: Callable[[], Sequence[str]], rows: slice) -> Any:
         graph, lost = {**self.pieces.graph, **values.dask}, rows.start or -(rows.stop or 0)
         indexes = add_tasks(graph, "index", [(_index_of, key) for key in self.pieces.keys])
         before = self.before_each(graph, indexes, lost, lambda index: index[-lost:])
-        meta = pandas.DataFrame(
-            values._meta.reshape(0, values.shape[1]), self._frame._meta.index, list(names())
-        )
+        no_rows = values._meta.reshape(0, values.shape[1])
+        meta = pandas.DataFrame(no_rows, self._frame._meta.index, list(names()))
         label = partial(_labelled, meta.columns, rows)
-        tasks = [
-            (label, (values.name, part, 0), *own)
-            for part, own in enumerate(zip(indexes, before, strict=True))
-        ]
+        parts = enumerate(zip(indexes, before, strict=True))
+        tasks = [(label, (values.name, part, 0), *own) for part, own in parts]
         return self._as_frame(graph, tasks, meta, moved=rows.stop is not None)
 
     def with_variables(self, table: Any) -> Any:
         # Whether a column is replaced must not depend on the partition, so its dtype decides.
         meta, whole, filled = self._frame._meta, _partitions(self._frame), _partitions(table)
         dtypes = {name: meta[self._titles[name]].dtype for name in self.names}
-        gappable = {
-            name: self._titles[name]
-            for name, dtype in dtypes.items()
-            if not isinstance(dtype, np.dtype) or dtype.kind not in "biu"
-        }
+        complete = {n for n, x in dtypes.items() if isinstance(x, np.dtype) and x.kind in "biu"}
+        gappable = {name: self._titles[name] for name in dtypes if name not in complete}
         replace = partial(_with_columns, gappable)
         tasks = [(replace, *keys) for keys in zip(whole.keys, filled.keys, strict=True)]
         return self._as_frame(whole.graph | filled.graph, tasks, replace(meta, table._meta))
@@ -107,7 +100,11 @@ def _partitions(frame: Any) -> Pieces:
 
 def _read_partition(names: Sequence[str], frame: Any, notes: list[Any]) -> Iterator[MemorySource]:
     if len(frame):
-        yield PandasSource(frame, names)
+        yield _opened(frame, names)
+
+
+def _opened(frame: Any, names: Sequence[str] = ()) -> PandasSource:
+    return PandasSource(frame, READING.defaults, names)
 
 
 def _thinned(frame: Any) -> Any:

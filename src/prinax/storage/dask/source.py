@@ -14,22 +14,11 @@ from dask.delayed import Delayed
 from dask.task_spec import Alias, Task
 
 from prinax import progress
-from prinax.core.arrays import Array, Rows
-from prinax.core.block import Block, CellError
+from prinax.core import NO_NEEDS, Array, Block, CellError, Merge, Needs, Rows, Source, T
 from prinax.core.memory import too_few_rows
-from prinax.core.source import NO_NEEDS, Needs, Source, T
 from prinax.errors import PrinaxError
-from prinax.storage.dask.tasks import (
-    Job,
-    Outcome,
-    Reader,
-    Unnumbered,
-    UnnumberedError,
-    last_of,
-    last_rows,
-    merge_outcomes,
-    run_part,
-)
+from prinax.storage.dask import tasks as work
+from prinax.storage.dask.tasks import Job, Outcome, Reader, Unnumbered, UnnumberedError, last_of
 
 FAN_IN = 8  # results that one task merges
 LARGE_SQUARE = 1000  # columns, from which d × d results are merged only in pairs
@@ -49,12 +38,12 @@ class ClusterSource(Source):
 
     remote = True
     native = True  # Each part knows whether it really is, and cuts its blocks to suit.
+    take_note: Callable[[Any], None]  # gets what the reader notes, as `stream` reaches it
 
     def __init__(self, pieces: Pieces, read: Reader, lengths: list[int]) -> None:
         self.pieces, self.read, self.lengths = pieces, read, lengths
         self.latency = 0.02 + 1e-3 * len(pieces.keys)
         self._weights: Pieces | None = None
-        self._notes: list[Any] = []
 
     @property
     def n_rows(self) -> int | None:  # type: ignore[override]
@@ -72,12 +61,12 @@ class ClusterSource(Source):
         weighted._weights = weights
         return weighted
 
-    def _reduce(self, fn: Callable[[Block], T], merge: Callable[[T, T], T], needs: Needs) -> T:
+    def _reduce(self, fn: Callable[[Block], T], merge: Merge[T], needs: Needs) -> T:
         graph, job, keys = self._tasks(fn, merge, needs)
         fan_in = 2 if needs.square and self.width * needs.growth > LARGE_SQUARE else FAN_IN
         while len(keys) > 1:
             groups = (keys[at : at + fan_in] for at in range(0, len(keys), fan_in))
-            keys = add_tasks(graph, "merge", [(merge_outcomes, job, group) for group in groups])
+            keys = add_tasks(graph, "merge", [(work.merge_outcomes, job, x) for x in groups])
         (outcome,) = _compute(graph, keys)
         if None not in outcome.lengths:
             self._learn(outcome.lengths)
@@ -117,20 +106,16 @@ class ClusterSource(Source):
             for outcome in _compute(graph, keys[at : at + step]):
                 self._guarded(_raise_failure, outcome, seen)
                 seen += outcome.lengths[0]
-                self._notes += outcome.notes
+                for note in outcome.notes:
+                    self.take_note(note)
                 yield from outcome.results
             progress.report(min((at + step) / len(keys), 1))
-
-    def take_notes(self) -> list[Any]:
-        """What the reader has noted, since the last call, on the parts that `stream` reached."""
-        notes, self._notes = self._notes, []
-        return notes
 
     def _tasks(self, fn: Any, merge: Any, needs: Needs) -> tuple[Graph, Any, list[Any]]:
         """A graph, the key of its job, and the key of each part's Outcome."""
         graph, keys = dict(self.pieces.graph), self.pieces.keys
         (job,) = add_tasks(graph, "job", [Job(self.read, fn, merge, needs, self.compiled)])
-        end_of = partial(last_rows, self.read, needs.overlap)
+        end_of = partial(work.last_rows, self.read, needs.overlap)
         # Other tasks need a part too: those of the rows after it, and those that label a result.
         parts = keys if needs.overlap or merge is None else [_inlined(graph, key) for key in keys]
         inputs = [parts, self.before_each(graph, keys, needs.overlap, end_of)]
@@ -140,10 +125,8 @@ class ClusterSource(Source):
             before = self.before_each(graph, self._weights.keys, needs.overlap, end_of)
             inputs += [self._weights.keys, before]
         starts = accumulate(self.lengths[:-1], initial=0) if self.lengths else [None] * len(keys)
-        tasks = [
-            (partial(run_part, start), job, *own)
-            for start, *own in zip(starts, *inputs, strict=True)
-        ]
+        rows = zip(starts, *inputs, strict=True)
+        tasks = [(partial(work.run_part, start), job, *own) for start, *own in rows]
         return graph, job, add_tasks(graph, "part", tasks)
 
     def before_each(
@@ -179,10 +162,9 @@ class _LazyResult:
         failure = outcome.failure
         if isinstance(failure, CellError):
             row: Any = failure.row
-            place = (
-                f"row {row.offset} of partition {part}" if type(row) is Unnumbered else f"row {row}"
-            )
-            raise failure.at(place, repr(self._columns[(failure.column or 0) % len(self._columns)]))
+            own = f"{row.offset} of partition {part}" if type(row) is Unnumbered else row
+            place = f"row {own}"
+            raise failure.at(place, repr(self._columns[failure.column or 0]))
         if failure:
             raise failure
         return outcome.results[0] if outcome.results else self._empty

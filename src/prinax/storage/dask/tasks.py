@@ -10,10 +10,7 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 from dask.sizeof import sizeof
 
-from prinax.core.arrays import FLOAT64, Array
-from prinax.core.block import Block
-from prinax.core.memory import ArraySource, MemorySource
-from prinax.core.source import NO_NEEDS, Needs, T
+from prinax.core import FLOAT64, NO_NEEDS, Array, ArraySource, Block, MemorySource, Needs, T
 from prinax.core.weights import check_weights
 from prinax.errors import PrinaxError
 from prinax.storage.dask.threads import one_thread
@@ -166,7 +163,6 @@ def last_of(count: int, earlier: Any, later: Any) -> Any:
     if earlier is None or later is None:
         whole = later if earlier is None else earlier
     else:
-        whole = (
-            np.concat([earlier, later]) if isinstance(later, np.ndarray) else earlier.append(later)
-        )
+        arrays = isinstance(later, np.ndarray)
+        whole = np.concat([earlier, later]) if arrays else earlier.append(later)
     return None if whole is None else whole[-count:].copy()

@@ -1,15 +1,16 @@
 """Matrices: NumPy's .npy and .npz, SciPy's sparse .npz, Matrix Market, and transposed Parquet."""
 
-import zipfile
 from collections.abc import Iterator, Sequence
 from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
 import polars as pl
 
 from prinax.errors import PrinaxError, listing
+from prinax.options import ReadOptions
 from prinax.schema.roles import Role
-from prinax.storage.files.options import ReadOptions, check_cells
+from prinax.storage.files.limits import check_cells
 from prinax.storage.files.part import Batch, Part, row_spans
 from prinax.storage.files.text.decoding import File
 from prinax.storage.files.text.layout import no_rows
@@ -89,14 +90,14 @@ def _adjacent(positions: Sequence[int]) -> bool:
     return bool(positions) and list(positions) == list(range(positions[0], positions[-1] + 1))
 
 
-def open_matrix(file: File, form: str, options: ReadOptions) -> Matrix:
-    data = _load(file, form, options.transpose)
+def open_matrix(form: str, file: File, options: ReadOptions, _: object) -> Matrix:
+    data = _load(file, form, options["transpose"])
     sparse = not isinstance(data, np.ndarray)
-    description = f"{'sparse' if sparse else form} matrix" + ", transposed" * options.transpose
+    description = f"{'sparse' if sparse else form} matrix" + ", transposed" * options["transpose"]
     if form != "NumPy":
         return Matrix(data, file.place, description)
     mapped = Mapped(data, file.place, description)
-    mapped.file, mapped.transpose = file, options.transpose
+    mapped.file, mapped.transpose = file, options["transpose"]
     return mapped
 
 
@@ -115,14 +116,7 @@ def _load(file: File, form: str, transpose: bool) -> Any:
             data.check_format(full_check=True)
     except PrinaxError:
         raise
-    except (
-        ValueError,
-        KeyError,
-        EOFError,
-        OverflowError,
-        MemoryError,
-        zipfile.BadZipFile,
-    ) as error:
+    except (ValueError, KeyError, EOFError, OverflowError, MemoryError, BadZipFile) as error:
         raise PrinaxError(f"{file.place} is not a {form} file of numbers: {error}") from None
     if data.ndim != 2 or data.dtype.kind not in "biuf":
         raise PrinaxError(
@@ -149,9 +143,7 @@ def _load_archive(file: File) -> Any:
 
             return scipy.sparse.load_npz(file.path)
         if len(archive) != 1:
-            raise PrinaxError(
-                f"{file.place} holds several arrays ({listing(archive)}). Save the data alone."
-            )
+            raise PrinaxError(f"{file.place} holds several arrays ({listing(archive)}). Save one.")
         return archive[archive.files[0]]
 
 
@@ -161,12 +153,8 @@ def transpose_typed(part: Part) -> Matrix:
     naming = [j for j, kind in enumerate(part.kinds) if kind is not Role.NUMBER][:1]
     check_cells(part.count() * len(numeric), part.place)
     batches = list(part.read(numeric, naming))
-    header = [
-        name
-        for batch in batches
-        for column in (() if batch.labels is None else batch.labels)
-        for name in column.cast(pl.String).fill_null("")
-    ]
+    columns = (column for batch in batches for column in batch.labels)
+    header = [name for column in columns for name in column.cast(pl.String).fill_null("")]
     data = np.concatenate([batch.values for batch in batches]).T
     row_names = [part.names[j] for j in numeric]
     return Matrix(data, part.place, part.description + ", transposed", header or None, row_names)

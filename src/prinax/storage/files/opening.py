@@ -1,82 +1,84 @@
-"""From paths to a `FileTable`: the format of each file, and the role of each column."""
+"""From paths to a table: the format of each file, and the role of each column."""
 
 import os
 import re
 import zipfile
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-from prinax.errors import PrinaxError, listing
-from prinax.schema.choice import align, assign_roles
+from prinax.errors import Message, PrinaxError, listing, option
+from prinax.options import READING, ReadOptions, Wanted
+from prinax.schema.choice import Schema, renamed
 from prinax.schema.names import as_number, match
-from prinax.storage.files.columnar import Columnar
-from prinax.storage.files.matrices import open_matrix, transpose_typed
+from prinax.storage.files.columnar import open_columnar, typed_frame
+from prinax.storage.files.matrices import open_matrix
 from prinax.storage.files.metadata import Metadata
-from prinax.storage.files.options import ReadOptions
 from prinax.storage.files.part import Part
-from prinax.storage.files.table import FileTable
+from prinax.storage.files.source import FileSource
 from prinax.storage.files.text.decoding import File
 from prinax.storage.files.text.delimited import open_text
 from prinax.storage.files.workbook import open_workbook
+from prinax.storage.frames import FrameSource
 
 _DATA_FILE = re.compile(
     r"(?i)(?!readme|licen[cs]e|[._]|~\$).*\.(csv|tsv|tab|txt|dat|data|xls[xmb]?|ods|parquet|pq"
     r"|arrow|feather|ipc|np[yz]|mtx)(\.gz)?"
 )
-_DEFAULTS = ReadOptions()
+_LAYOUT = "sheet", "separator", "encoding", "decimal", "header", "skip_rows", "skip_footer"
 
 
-def open_table(
-    paths: Sequence[str | os.PathLike[str]],
-    options: ReadOptions = _DEFAULTS,
-    *,
-    wanted: Sequence[str] | None = None,
-) -> FileTable:
+def open_source(data: Any, options: ReadOptions, wanted: Wanted) -> FileSource:
     """Open files, folders or "-" (standard input) as one table, matched by column name.
 
     `wanted` are a model's columns. They become the variables, however the files are saved.
     """
-    sheet = None if options.metadata is None else Path(options.metadata).resolve()
-    files = [
-        file
-        for path in (os.fspath(path) for path in paths)
-        for file in list_files(path)
-        if file == path or Path(file).resolve() != sheet
-    ]
+    paths = map(os.fspath, data if isinstance(data, list | tuple) else [data])
+    sheet = None if options["metadata"] is None else Path(options["metadata"]).resolve()
+    files = [f for x in paths for f in list_files(x) if f == x or Path(f).resolve() != sheet]
     if not files:
         raise PrinaxError("There is no file to read.")
-    first = _open_part(files[0], options, wanted)
+    return _table(_open_part(files[0], options, wanted), files[1:], options, wanted)
+
+
+def open_frame(frame: FrameSource, options: ReadOptions, wanted: Wanted) -> FileSource:
+    """A frame read as its Parquet file would be, for the options that a view cannot serve."""
+    return _table(typed_frame(frame, options), [], options, wanted)
+
+
+def _table(first: Part, others: Sequence[str], options: ReadOptions, wanted: Wanted) -> FileSource:
+    def align(part: Part, names: Sequence[str]) -> None:
+        part.names, notices = renamed(part.heading, names, options)
+        part.notices += notices
+
     if wanted is not None:
-        align(first, wanted, options)
-    table = assign_roles(first, options, wanted)
-    parts, notices = [first], list(table.notices)
-    for file in files[1:]:
-        part = _open_part(file, options, table.variables)
+        align(first, wanted)
+    try:
+        schema = Schema.of(first.heading, options, wanted)
+    except PrinaxError as error:
+        raise PrinaxError(f"{error.message.template} It was read as {first.description}.") from None
+    parts, notices = [first], [*first.notices, *schema.notices]
+    for file in others:
+        part = _open_part(file, options, schema.variables)
         # Files without names have the same columns in the same places.
         if part.named or first.named or len(part.names) != len(first.names):
-            align(part, table.variables, options)
+            align(part, schema.variables)
         else:
             part.names = first.names
         known = set(match(first.names, part.names).values())
         extra = [part.names[j] for j in part.numeric if j not in known]
-        if extra and wanted is None and not options.columns:
+        if extra and wanted is None and not options["columns"]:
             notices.append(f"Left out {listing(extra)} of {part.place}, which {first.place} lacks.")
         parts.append(part)
         notices += part.notices
-    _refuse_unused(options, parts)
-    codes = tuple(code for code in map(as_number, options.missing_values) if code is not None)
-    table = replace(table, files=tuple(parts), notices=tuple(notices), gap_codes=codes)
-    return table if options.metadata is None else _join(table, options)
-
-
-def _refuse_unused(options: ReadOptions, parts: Sequence[Part]) -> None:
-    for name in ("sheet", "separator", "encoding", "decimal", "header", "skip_rows", "skip_footer"):
-        if getattr(options, name) is not None and not any(name in part.takes for part in parts):
-            raise PrinaxError(
-                f"--{name.replace('_', '-')} does not apply to {parts[0].place} "
-                f"({parts[0].description}). Leave it out."
-            )
+    for name in _LAYOUT:
+        if options.get(name) is not None and not any(name in part.takes for part in parts):
+            what = f"{first.place} ({first.description})"
+            raise PrinaxError(f"{option(name)} does not apply to {what}. Leave it out.")
+    codes = tuple(code for code in map(as_number, options["missing_values"]) if code is not None)
+    table = FileSource(tuple(parts), schema._replace(notices=tuple(map(Message, notices))), codes)
+    return table if options["metadata"] is None else _join(table, os.fspath(options["metadata"]))
 
 
 def list_files(path: str) -> list[str]:
@@ -99,45 +101,55 @@ def _unreadable(error: OSError) -> None:
     raise PrinaxError(f"Cannot read {error.filename}: {error.strerror}.")
 
 
-def _open_part(path: str, options: ReadOptions, wanted: Sequence[str] | None) -> Part:
-    """Open one file. Its first bytes tell the format, since extensions often mislead."""
+def _open_zip(file: File, options: ReadOptions, wanted: Wanted) -> Part:
+    try:
+        with zipfile.ZipFile(file.path) as archive:
+            members = archive.namelist()
+    except zipfile.BadZipFile:
+        raise PrinaxError(f"{file.place} is damaged or cut short.") from None
+    if all(member.endswith(".npy") for member in members):
+        return open_matrix("NumPy .npz", file, options, wanted)
+    if not {"[Content_Types].xml", "content.xml"} & set(members):
+        raise PrinaxError(f"{file.place} is a zip archive of {listing(members)}. Unpack it.")
+    return open_workbook(file, options, wanted)
+
+
+# A file's first bytes tell its format, since extensions often mislead. The rest is text.
+FORMATS: dict[bytes, Callable[[File, ReadOptions, Wanted], Part]] = {
+    b"%%matrixmarket": partial(open_matrix, "Matrix Market"),
+    b"\x93numpy": partial(open_matrix, "NumPy"),
+    b"par1\x15": partial(open_columnar, "Parquet"),
+    b"arrow1\0": partial(open_columnar, "Arrow"),
+    b"pk\x03\x04": _open_zip,
+    b"\xd0\xcf\x11\xe0": open_workbook,
+}
+
+
+def _open_part(path: str, options: ReadOptions, wanted: Wanted) -> Part:
     try:
         file = File(path)
         with file.open() as (content, raw):
-            magic = content.read(16)
-            packed = content is not raw
+            head = content.read(16).lower()
+            # Of packed files, only text can be read as it is unpacked.
+            head = head if content is raw or head.startswith(b"%%") else b""
     except OSError as error:
         raise PrinaxError(f"Cannot read {path}: {error.strerror}.") from None
-    if magic.lower().startswith(b"%%matrixmarket"):
-        return open_matrix(file, "Matrix Market", options)
-    if packed:
-        return open_text(file, options, wanted)
-    if magic.startswith(b"\x93NUMPY"):
-        return open_matrix(file, "NumPy", options)
-    if magic.startswith((b"PAR1\x15", b"ARROW1\0")):
-        part = Columnar(file, "Parquet" if magic.startswith(b"PAR1") else "Arrow", options)
-        return transpose_typed(part) if options.transpose else part
-    if magic.startswith(b"PK\x03\x04"):
-        try:
-            with zipfile.ZipFile(file.path) as archive:
-                members = archive.namelist()
-        except zipfile.BadZipFile:
-            raise PrinaxError(f"{file.place} is damaged or cut short.") from None
-        if all(member.endswith(".npy") for member in members):
-            return open_matrix(file, "NumPy .npz", options)
-        if not {"[Content_Types].xml", "content.xml"} & set(members):
-            raise PrinaxError(f"{file.place} is a zip archive of {listing(members)}. Unpack it.")
-    if magic.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        return open_workbook(file, options, wanted)
-    return open_text(file, options, wanted)
+    opener = next((FORMATS[magic] for magic in FORMATS if head.startswith(magic)), open_text)
+    part = opener(file, options, wanted)
+    part.path = "" if path == "-" else path
+    return part
 
 
-def _join(table: FileTable, options: ReadOptions) -> FileTable:
-    if table.row_label is None:
+def _join(table: FileSource, path: str) -> FileSource:
+    schema = table.schema
+    if schema.row_label is None:
         raise PrinaxError(
-            f"--metadata joins on the row labels, and {table.files[0].place} has none. Name "
-            "their column with --labels, or pass --transpose if the samples are in columns."
+            f"{option('metadata')} joins on the row labels, and {schema.place} has none. Name "
+            f"their column with {option('labels')}, or pass {option('transpose', True)} if the "
+            "samples are in columns."
         )
-    sheet = _open_part(os.fspath(options.metadata or ""), ReadOptions(header=True), None)
-    metadata = Metadata(sheet, table.label_column(table.row_label), set(table.files[0].names))
-    return replace(table, metadata=metadata, notices=(*table.notices, *metadata.notices))
+    sheet = _open_part(path, READING.defaults | {"header": True}, None)
+    metadata = Metadata(sheet, table.label_column(schema.row_label), set(schema.roles))
+    labels = *schema.labels, *metadata.positions
+    notices = *schema.notices, *map(Message, metadata.notices)
+    return table.but(metadata=metadata, schema=schema._replace(labels=labels, notices=notices))

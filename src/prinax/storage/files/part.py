@@ -1,16 +1,14 @@
 """One file of a table. Each format fills in this interface."""
 
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import polars as pl
 
-from prinax.errors import Notice
+from prinax.schema.choice import Heading
 from prinax.schema.names import distinct, made_up
 from prinax.schema.roles import Role
 
@@ -19,17 +17,17 @@ T = TypeVar("T")
 CHUNK_BYTES = 16 * 2**20
 
 
-@dataclass(frozen=True)
-class Batch:
+class Batch(NamedTuple):
     """Consecutive rows of a table."""
 
     values: Any  # a 2-D array with NaN for the gaps, or a CSR matrix
-    labels: pl.DataFrame | None
+    labels: pl.DataFrame
     done: float  # the share of the input read so far
 
 
 class Part(ABC):
     place: str  # the file, as messages name it
+    path: str = ""
     description: str
     names: list[str]
     named: bool
@@ -37,12 +35,16 @@ class Part(ABC):
     notices: list[str]
     n_rows: int | None
     estimated_rows: int
-    takes: tuple[str, ...] = ()  # the options about layout that apply to this format
+    takes: Sequence[str] = ()  # the options about layout that apply to this format
 
     def set_names(self, header: Sequence[str] | None, width: int) -> None:
         self.named = header is not None
         self.names, notices = distinct(header, self.place) if header else (made_up(width), [])
         self.notices += notices
+
+    @property
+    def heading(self) -> Heading:
+        return Heading(self.place, self.names, self.kinds, self.named)
 
     @property
     def numeric(self) -> list[int]:
@@ -70,11 +72,6 @@ class Part(ABC):
         if self.n_rows is None:
             self.n_rows = sum(len(batch.values) for batch in self.read([], []))
         return self.n_rows
-
-
-def announce(notices: Sequence[str]) -> None:
-    for notice in notices:
-        warnings.warn(notice, Notice, stacklevel=2)
 
 
 def row_spans(n_rows: int, width: int) -> Iterator[tuple[int, int]]:

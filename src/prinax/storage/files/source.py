@@ -1,46 +1,139 @@
-"""Files, streamed a chunk at a time."""
+"""One table from one file or many, streamed a chunk at a time."""
 
-import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import Any
+from pathlib import Path
+from typing import Any, Self
 
+import numpy as np
+import polars as pl
+
+from prinax.core import MemorySource, Source
 from prinax.core.arrays import FLOAT32, Array, precision_of
-from prinax.core.memory import MemorySource
-from prinax.core.source import Source
-from prinax.errors import PrinaxError, listing
-from prinax.schema.names import made_up
-from prinax.storage.files import FileTable, ReadOptions, open_table
-from prinax.storage.stream import Chunk, Spooled, Stream, in_memory
+from prinax.core.source import Origin
+from prinax.errors import PrinaxError, counted, option
+from prinax.schema.choice import Schema
+from prinax.schema.names import made_up, match, no_such_column
+from prinax.schema.roles import Role
+from prinax.storage.files.metadata import Metadata
+from prinax.storage.files.part import Batch, Part, row_spans
+from prinax.storage.stream import Chunk, Spooled, Stream, in_memory, whole
 
-Path = str | os.PathLike[str]
+
+def positions(part: Part, names: Sequence[str]) -> list[int]:
+    found = match(names, part.names)
+    if absent := [name for name in names if name not in found]:
+        raise no_such_column(absent, part.names, part.place)
+    return [found[name] for name in names]
 
 
 class FileSource(Stream):
-    def __init__(self, table: FileTable) -> None:
-        self.table = table
-        self.width, self.n_rows = len(table.variables), table.n_rows
+    """Files read as rows of numbers with labels, any number of times."""
+
+    _sink: Callable[[pl.DataFrame], None] | None = None
+    _result_width = 0
+
+    def __init__(
+        self,
+        files: tuple[Part, ...],
+        schema: Schema,
+        gap_codes: tuple[float, ...] = (),
+        metadata: Metadata | None = None,
+        named: bool = False,
+    ) -> None:
+        """`gap_codes` stand for a gap, such as -999. With `named`, made-up names count too."""
+        self.files, self.schema, self.gap_codes, self.metadata = files, schema, gap_codes, metadata
+        self.width, self.notices, self.named = len(schema.variables), schema.notices, named
         # Once a column is left out, even made-up names say which ones remain.
-        nameless = not table.named and list(table.variables) == made_up(self.width)
-        self.names = None if nameless else table.variables
-        self.dtype, self.notices = precision_of(table.dtype), table.notices
+        named = named or files[0].named or list(schema.variables) != made_up(self.width)
+        self.names = schema.variables if named else None
+        counts = [file.n_rows for file in files if file.n_rows is not None]
+        self.n_rows = sum(counts) if len(counts) == len(files) else None
+        dtypes = {file.dtype(positions(file, schema.variables)) for file in files}
+        self.dtype = precision_of(np.result_type(*dtypes))
         self.narrow = self.dtype is FLOAT32
-        self.read_cost = 1e-8
-        if (held := self.held) is not None:
-            self.n_rows, self.density, self.read_cost = held.n_rows, held.density, held.read_cost
-            self.local, self.compiled = True, held.compiled
+        more, sheets = len(files) - 1, [metadata.sheet] if metadata else []
+        others = f" and {counted(more, 'more file')}" * (more > 0)
+        paths = tuple(part.path for part in (*files, *sheets) if part.path)
+        title = Path(files[0].path or files[0].place).name + f" and {more:,} more" * (more > 0)
+        self.origin = Origin(title, f"{files[0].place}{others} ({files[0].description})", paths, 1)
+
+    def but(self, **changes: Any) -> Self:
+        """The same files, with some arguments of the constructor changed."""
+        own = "files", "schema", "gap_codes", "metadata", "named"
+        return type(self)(**{name: getattr(self, name) for name in own} | changes)
+
+    def __repr__(self) -> str:
+        return f"<Table of {counted(self.width, 'variable')}: {self.origin.description}>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "held"}
 
     @cached_property
     def held(self) -> MemorySource | None:
         """The rows, where they are in memory or mapped into it."""
-        return None if self.table.matrix is None else in_memory(self.table.matrix)
+        first, *others = self.files
+        if others or self.gap_codes:
+            return None
+        matrix = first.matrix(positions(first, self.schema.variables))
+        return None if matrix is None else in_memory(matrix)
+
+    # They are looked up late, so that columns that are about to be left out are never parsed.
+    density = property(lambda self: self.held and self.held.density)
+    read_cost = property(lambda self: self.held.read_cost if self.held else 1e-8)
+    local = property(lambda self: self.held is not None)
+    compiled = property(lambda self: bool(self.held and self.held.compiled))
 
     def chunks(self) -> Iterator[Chunk]:
         if self.held is not None:
             yield Chunk(self.held, 1.0)
             return
-        for batch in self.table.batches():
-            yield Chunk(in_memory(batch.values), batch.done)
+        for values, labels, done in self.batches(labels=self._sink is not None):
+            if self._sink:
+                self._sink(labels)
+            # Where each row's result is wide, chunks are cut shorter to suit.
+            if self._result_width <= self.width:
+                yield Chunk(in_memory(values), done)
+                continue
+            for start, stop in row_spans(values.shape[0], self._result_width):
+                yield Chunk(in_memory(values[start:stop]), done)
+
+    def tapped(self, sink: Callable[[pl.DataFrame], None], width: int = 0) -> Self:
+        tapped = self.but()
+        tapped.held, tapped._sink, tapped._result_width = None, sink, width
+        return tapped
+
+    def batches(self, labels: bool = False) -> Iterator[Batch]:
+        return self._read(self.schema.variables, self.schema.labels if labels else ())
+
+    def _read(self, variables: Sequence[str], labels: Sequence[str]) -> Iterator[Batch]:
+        joined = self.metadata.positions if self.metadata else {}
+        own = [name for name in labels if name not in joined]
+        found, types = [match(own, file.names) for file in self.files], {}
+        for name in own:
+            files = zip(self.files, found, strict=True)
+            seen = {file.label_type(at[name]) for file, at in files if name in at}
+            types[name] = seen.pop() if len(seen) == 1 else pl.String()
+        sizes = [max(1, file.estimated_rows) for file in self.files]
+        before, total = 0, sum(sizes)
+        for file, at, size in zip(self.files, found, sizes, strict=True):
+            for values, cells, done in file.read(positions(file, variables), list(at.values())):
+                absent = pl.repeat(None, values.shape[0] if len(at) < len(own) else 0, eager=True)
+                columns = {x: cells[file.names[at[x]]] if x in at else absent for x in own}
+                frame = pl.DataFrame({x: column.cast(types[x]) for x, column in columns.items()})
+                if self.metadata and len(own) < len(labels):
+                    frame = frame.hstack(self.metadata.lookup(frame[self.schema.row_label or ""]))
+                values = self._with_gaps(values)
+                if variables is self.schema.variables:
+                    values = values.astype(self.dtype, copy=False)
+                yield Batch(values, frame, (before + done * size) / total)
+            before += size
+
+    def _with_gaps(self, values: Any) -> Any:
+        if not self.gap_codes:
+            return values
+        values = values if isinstance(values, np.ndarray) else values.toarray()
+        return np.where(np.isin(values, np.array(self.gap_codes, values.dtype)), np.nan, values)
 
     def transposed(self) -> Source | None:
         return None if self.held is None else self.held.transposed()
@@ -50,40 +143,58 @@ class FileSource(Stream):
 
     @property
     def estimated_rows(self) -> int:
-        return self.n_rows or self.table.estimated_rows
-
-    @property
-    def newest_first(self) -> bool:
-        return self.table.newest_first
+        return self.n_rows or sum(file.n_rows or file.estimated_rows for file in self.files)
 
     def locate(self, row: int) -> str:
-        return self.table.locate(row)
+        for file in self.files[:-1]:
+            if row < file.count():
+                return file.locate(row)
+            row -= file.count()
+        return self.files[-1].locate(row)
 
     def column_name(self, column: int) -> str:
-        return repr(self.table.variables[column])
+        return repr(self.schema.variables[column])
 
-    def select(self, names: Sequence[str]) -> "FileSource":
-        return type(self)(self.table.select(names))
+    def select(self, names: Sequence[str]) -> Self:
+        variables = self.schema.spelled(names)
+        if self.metadata and (joined := set(variables) & set(self.metadata.positions)):
+            raise PrinaxError(f"{min(joined)!r} is from {option('metadata')}, so not a variable.")
+        return self.but(schema=self.schema._replace(variables=variables))
+
+    def label_column(self, name: str) -> pl.Series:
+        """One of the files' own columns, as it is written."""
+        return pl.concat([batch.labels[name] for batch in self._read((), [name])])
 
     def column(self, name: str) -> Array:
-        return self.table.column(name)
+        schema, (name,) = self.schema, self.schema.spelled([name])
+        if name not in schema.roles and self.metadata and schema.row_label:
+            return self.metadata.column(name, self.label_column(schema.row_label))
+        numeric = schema.roles[name] is Role.NUMBER and name not in schema.labels
+        if numeric or name in schema.variables:
+            blocks = (batch.values for batch in self._read([name], ()))
+            return np.concat([whole(in_memory(x)).dense().values[:, 0] for x in blocks])
+        return self.label_column(name).to_numpy()
 
-    @property
-    def labels(self) -> tuple[str, ...]:
-        return self.table.labels
+    def labels_at(self, places: Array | slice) -> dict[str, Array]:
+        # A whole column of text could outweigh everything else, so the files are streamed.
+        frames, start = [], 0
+        stop = places.stop if isinstance(places, slice) else places[-1] + 1
+        for _, labels, _ in self._read((), self.schema.labels) if self.schema.labels else ():
+            if isinstance(places, slice):
+                frames.append(labels)
+            else:
+                first, last = np.searchsorted(places, [start, start + len(labels)])
+                frames.append(labels[places[first:last] - start])
+            if (start := start + len(labels)) >= (stop or np.inf):
+                break
+        rows = places if isinstance(places, slice) else slice(None)
+        return {c.name: c.to_numpy() for c in pl.concat(frames)[rows]} if frames else {}
 
-    def row_names(self) -> Array | None:
-        return None if self.table.row_label is None else self.table.column(self.table.row_label)
+    def _dates(self, name: str) -> list[pl.Series]:
+        columns = [file.label_column(name) for file in self.by_file()]
+        alike = len({column.dtype for column in columns}) == 1
+        return columns if alike else [column.cast(pl.String) for column in columns]
 
-
-def open_files(paths: Sequence[Path], wanted: Sequence[str] | None = None) -> FileSource:
-    return FileSource(open_table(paths, wanted=wanted))
-
-
-def read(paths: Path | Sequence[Path], **options: Any) -> FileSource:
-    """Files as data for any function of prinax, with the command's reading options by name."""
-    known = ReadOptions.__dataclass_fields__
-    if unknown := [name for name in options if name not in known]:
-        raise PrinaxError(f"read has no option {listing(unknown)}. It takes {listing(known, 20)}.")
-    paths = [paths] if isinstance(paths, str | os.PathLike) else paths
-    return FileSource(open_table(paths, ReadOptions(**options)))
+    def by_file(self) -> list[Self]:
+        """A table for each file. They pickle, so that other processes can read them."""
+        return [self.but(files=(file,)) for file in self.files]

@@ -4,29 +4,28 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from prinax.errors import PrinaxError, listing
+from prinax.errors import PrinaxError, listing, option
+from prinax.options import ReadOptions, Wanted
 from prinax.schema.cells import decimal_mark, end_to_end
 from prinax.schema.names import match
-from prinax.storage.files import options as limits
-from prinax.storage.files.options import ReadOptions
+from prinax.storage.files import limits
 from prinax.storage.files.text.decoding import File
 from prinax.storage.files.text.footer import find_end
 from prinax.storage.files.text.grid import Cells, Grid, top_kinds, transposed
 from prinax.storage.files.text.layout import find_layout, no_rows
 
 
-def open_workbook(file: File, options: ReadOptions, wanted: Sequence[str] | None) -> Grid:
+def open_workbook(file: File, options: ReadOptions, wanted: Wanted) -> Grid:
     import fastexcel
 
     try:
         book = fastexcel.read_excel(_content(file))
-        sheet, notices = _choose_sheet(book, options.sheet, file.place)
+        sheet, notices = _choose_sheet(book, options["sheet"], file.place)
         place = file.place if len(book.sheet_names) == 1 else f"{file.place}, sheet {sheet!r}"
         cells = _read_sheet(book, sheet, options, place)
     except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error) as error:
@@ -35,25 +34,21 @@ def open_workbook(file: File, options: ReadOptions, wanted: Sequence[str] | None
             f"{file.place} is not a workbook that can be read ({cause}). It may be damaged or "
             "protected by a password."
         ) from None
-    top = cells.rows(0, len(cells.top()) + (options.skip_rows or 0))
+    top = cells.rows(0, len(cells.top()) + (options["skip_rows"] or 0))
     rows = top.lists()
-    layout = find_layout(
-        rows, top.lines.tolist(), options, None if options.transpose else wanted, place
-    )
+    named = None if options["transpose"] else wanted
+    layout = find_layout(rows, top.lines.tolist(), options, named, place)
     body = cells.rows(layout.start, len(cells))
     filled = body.without_blanks()
-    above = max(0, int(filled.lines[-1] - body.lines[0]) - 200 - (options.skip_footer or 0))
+    above = max(0, int(filled.lines[-1] - body.lines[0]) - 200 - (options["skip_footer"] or 0))
     tail = body.rows(above, int(filled.lines[-1] - body.lines[0]) + 1).lists()
     end, footer = find_end(tail, top_kinds(rows, layout, options), options, place)
     body = filled.rows(0, int(np.searchsorted(filled.lines, body.lines[0] + above + end)))
     layout.notices = notices + layout.notices + footer
     description = f"workbook, sheet {sheet!r}"
-    description += (
-        ", no header"
-        if layout.header is None
-        else f", header in row {(layout.header_row or 0) + 1}"
-    )
-    if options.transpose:
+    row = (layout.header_row or 0) + 1
+    description += ", no header" if layout.header is None else f", header in row {row}"
+    if options["transpose"]:
         grid = transposed(body, layout, options, wanted, place, description, "row")
     else:
         grid = Grid(body, layout, options, place, description, "row")
@@ -106,7 +101,7 @@ def _choose_sheet(book: Any, asked: str | int | None, place: str) -> tuple[str, 
         numbered = {str(at + 1): at for at in range(len(names))} | match([str(asked)], names)
         if str(asked) not in numbered:
             raise PrinaxError(
-                f"{place} has no sheet {asked!r}. --sheet takes {listing(names, 20)}."
+                f"{place} has no sheet {asked!r}. {option('sheet')} takes {listing(names, 20)}."
             )
         return names[numbered[str(asked)]], []
     if len(names) == 1:
@@ -120,9 +115,8 @@ def _choose_sheet(book: Any, asked: str | int | None, place: str) -> tuple[str, 
 
     chosen = next(filter(holds_table, names), names[0])
     others = [name for name in names if name != chosen]
-    return chosen, [
-        f"{place}: read the sheet {chosen!r}. --sheet picks another: {listing(others)}."
-    ]
+    advice = f"{option('sheet')} picks another: {listing(others)}."
+    return chosen, [f"{place}: read the sheet {chosen!r}. {advice}"]
 
 
 def _read_sheet(book: Any, name: str, options: ReadOptions, place: str) -> Cells:
@@ -140,7 +134,7 @@ def _read_sheet(book: Any, name: str, options: ReadOptions, place: str) -> Cells
     text = floats.cast(pl.String).zip_with((shown != floats).fill_null(False), text)
     text = text.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$|^1899-12-31 ", "${1}")  # dates, times
     typed = text.filter(shown.is_null())
-    if (options.decimal or decimal_mark(typed, ".", place)[0]) == ",":
+    if (options["decimal"] or decimal_mark(typed, ".", place)[0]) == ",":
         stored = end_to_end(load("boolean")).is_not_null()  # null for text, even for the text 1.234
         text = text.str.replace(".", ",", literal=True).zip_with(stored, text)
     return Cells(text, frame.width, np.arange(1, frame.height + 1))

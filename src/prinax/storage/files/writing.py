@@ -45,9 +45,7 @@ def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[PathLike 
         return os.path.normcase(os.path.realpath(path))
 
     sources = [os.fspath(path) for path in inputs if path is not None]
-    taken = {
-        identity(f): f"the input {f}" for path in sources for f in list_files(path) if f != "-"
-    }
+    taken = {identity(f): f"the input {f}" for x in sources for f in list_files(x) if f != "-"}
     if "-" in sources:
         with suppress(OSError, ValueError):
             status = os.fstat(sys.stdin.fileno())
@@ -107,11 +105,8 @@ def open_frames(path: PathLike) -> Iterator[Sink]:
         return
     writers: dict[str, Callable[[IO[bytes], str], AbstractContextManager[Sink]]]
     writers = {".parquet": _parquet, ".xlsx": _workbook, ".npy": _array}
-    with (
-        atomic_path(path) as scratch,
-        scratch.open("wb") as file,
-        writers.get(extension, _text)(file, extension) as sink,
-    ):
+    writer = writers.get(extension, _text)
+    with atomic_path(path) as scratch, scratch.open("wb") as file, writer(file, extension) as sink:
         yield sink
 
 
@@ -182,17 +177,9 @@ def _workbook(file: IO[bytes], extension: str) -> Iterator[Sink]:
 
     with tempfile.TemporaryDirectory(prefix="prinax-") as folder:
         buffer = io.BytesIO()
-        book = xlsxwriter.Workbook(
-            buffer,
-            {
-                "constant_memory": True,
-                "tmpdir": folder,
-                "nan_inf_to_errors": True,
-                "remove_timezone": True,
-                "use_zip64": True,
-                "default_date_format": "yyyy-mm-dd hh:mm:ss",
-            },
-        )
+        switches = "constant_memory", "nan_inf_to_errors", "remove_timezone", "use_zip64"
+        settings = {"tmpdir": folder, "default_date_format": "yyyy-mm-dd hh:mm:ss"}
+        book = xlsxwriter.Workbook(buffer, dict.fromkeys(switches, True) | settings)
         sheet, written = book.add_worksheet(), 0
         # Text is always text: never a formula, a link or a number.
         sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
@@ -233,9 +220,8 @@ def _array(file: IO[bytes], extension: str) -> Iterator[Sink]:
 
     def sink(frame: pl.DataFrame) -> None:
         values = frame.select(pl.selectors.numeric()).to_numpy(order="c")
-        header.update(
-            descr=values.dtype.str, shape=(header["shape"][0] + frame.height, values.shape[1])
-        )
+        n_rows = header["shape"][0] + frame.height
+        header.update(descr=values.dtype.str, shape=(n_rows, values.shape[1]))
         file.write(np.ascontiguousarray(values).data)
 
     yield sink

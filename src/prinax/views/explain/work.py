@@ -1,35 +1,27 @@
 """The calculation step by step, on the user's own numbers."""
 
-from collections.abc import Iterator
+import shutil
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
-from prinax.core import Source
-from prinax.core.arrays import Array
-from prinax.fitting import Options, fit_source
-from prinax.fitting.options import AtLeast, Components
+from prinax.core import Array, Source
+from prinax.errors import Message, Option, as_keyword, counted
+from prinax.fitting import Request, fit_source
 from prinax.model import Model
 from prinax.model.summary import remarks
-from prinax.solvers.columns import Scaling
+from prinax.options import Components, FitOptions
+from prinax.results.render import Formula, Passage, Title, as_html, as_text
+from prinax.solvers import Scaling
 from prinax.solvers.signs import WITHIN, deciding_variables, rule_signs
-from prinax.storage.opening import as_source
-from prinax.views.explain import document
-from prinax.views.explain.document import Formula, Part, Section, corner, figures
+from prinax.views.explain.excerpts import corner, figures
 from prinax.views.explain.setting import opening, scaling_formula
 from prinax.views.fitted import Fitted
 from prinax.views.rows import Picked, first_rows
-from prinax.views.words import (
-    USUAL_SHARE,
-    counted,
-    fewest_passing,
-    in_prose,
-    number,
-    percent,
-    short,
-)
+from prinax.views.words import USUAL_SHARE, fewest_passing, in_prose, number, percent, short
 
 MOST = 6  # rows, variables or components in a table
 WHOLE = 10  # up to so many are shown without a cut
@@ -40,26 +32,32 @@ class Explanation:
     """The worked steps. They print as text, or as HTML in a notebook."""
 
     model: Model
-    steps: tuple[Section, ...]
+    parts: tuple[Passage, ...]
+
+    def as_text(self, spell: Callable[[Option], str] = as_keyword) -> str:
+        parts = [part.spelled(spell) if isinstance(part, Message) else part for part in self.parts]
+        return as_text(parts, min(shutil.get_terminal_size().columns, 100))
 
     def __repr__(self) -> str:
-        return document.as_text(self.steps)
+        return self.as_text()
 
     def _repr_html_(self) -> str:
-        return document.as_html(self.steps)
+        return as_html(self.parts)
 
 
-def explain(data: Any, n_components: Components = None, **options: Any) -> Explanation:
-    """Fit as `prinax.fit` does, with the same options, and show each step of the calculation."""
-    return explain_source(as_source(data), Options(n_components, **options))
+def explain(
+    data: Any, n_components: Components = None, **options: Unpack[FitOptions]
+) -> Explanation:
+    """Fit `data` as `prinax.fit` does, with the same arguments, and return the worked steps.
 
-
-def explain_source(source: Source, options: Options, command: bool = False) -> Explanation:
-    """`explain` from checked options. With `command`, it names options as the command does."""
-    model, solution = fit_source(source, options)
-    work = _Work(source, options, model, solution.basis)
+    >>> print(prinax.explain(rows, 2))  # doctest: +ELLIPSIS
+    1. The table...
+    """
+    request = Request(n_components, options)
+    model, rows, solution = fit_source(data, request)
+    work = _Work(rows.given, request, model, solution.basis)
     steps = [
-        ("The table", [*opening(model, options, command), *work.given()]),
+        ("The table", [*opening(model, request), *work.given()]),
         ("The mean of each variable", work.means()),
         ("Centre and scale", work.scaled()),
         ("The covariance matrix", work.covariance()),
@@ -71,10 +69,8 @@ def explain_source(source: Source, options: Options, command: bool = False) -> E
         ("What reconstruction loses", work.reconstruction()),
     ]
     filled = [(title, parts) for title, some in steps if (parts := list(some))]
-    return Explanation(
-        model,
-        tuple(Section(f"{at}. {title}", parts) for at, (title, parts) in enumerate(filled, 1)),
-    )
+    titled = ([Title(f"{at}. {title}"), *parts] for at, (title, parts) in enumerate(filled, 1))
+    return Explanation(model, tuple(part for step in titled for part in step))
 
 
 def _shown(count: int) -> int:
@@ -84,12 +80,12 @@ def _shown(count: int) -> int:
 class _Work:
     """One method for each step, over the first few rows and variables."""
 
-    def __init__(self, source: Source, options: Options, model: Model, basis: Array | None) -> None:
-        self.options, self.model = options, model
+    def __init__(self, source: Source, request: Request, model: Model, basis: Array | None) -> None:
+        self.request, self.model, self.scaler = request, model, model.pipeline.scaler
         self.width = _shown(model.n_features)
         self.names = model.feature_names[: self.width]
-        fitted = Fitted(model, source, options.weights)
-        head = first_rows(model, fitted.numbers, _shown(model.n_samples))
+        fitted = Fitted(model, source, request.options["weights"])
+        head = first_rows(fitted, _shown(model.n_samples))
         self.rows, picked = head.values, Picked(source, head.places)
         self.weights = head.weights / fitted.weight_factor
         self.row_names = [picked.name(index) for index in range(len(self.rows))]
@@ -97,9 +93,8 @@ class _Work:
         # Under a large offset, the decimals must suit the spread and not the size.
         spreads = np.where(model.std > 0, model.std, np.abs(model.mean))[: self.width]
         self.sizes = np.minimum(np.abs(model.mean[: self.width]) + spreads, 10 * spreads)
-        self.matrix = fitted.covariance(np.arange(self.width), Scaling(*options.scaling[:3]))
-        rest = model.discarded
-        self.values = model.eigenvalues if rest is None else np.concat([model.eigenvalues, rest])
+        self.matrix = fitted.covariance(np.arange(self.width), Scaling(*request.scaling[:3]))
+        self.values = model.decomposition.spectrum
         self.shares = self.values / (model.total_variance or 1)
         self.vectors = model.components[:WHOLE]
         if basis is not None:
@@ -111,30 +106,30 @@ class _Work:
     def pcs(self) -> list[str]:
         return [f"PC{index + 1}" for index in range(len(self.values))]
 
-    def table(self, rows: Array, sizes: Array | None = None) -> Part:
+    def table(self, rows: Array, sizes: Array | None = None) -> Passage:
         shape = self.model.n_samples, self.model.n_features
         return corner(figures(rows[:, : self.width], sizes), self.row_names, self.names, shape)
 
-    def given(self) -> Iterator[Part]:
+    def given(self) -> Iterator[Passage]:
         yield self.table(self.rows, self.sizes)
-        if self.model.weights:
+        if self.model.pipeline.weights:
             more = ", …" * (len(self.rows) < self.model.n_samples)
             yield Formula(f"w = {', '.join(map(number, self.weights))}{more}")
 
-    def means(self) -> Iterator[Part]:
-        model, weighted = self.model, self.options.weights is not None
+    def means(self) -> Iterator[Passage]:
+        model, weighted = self.model, bool(self.model.pipeline.weights)
         yield (
             f"Add up each column{', each row times its weight,' * weighted} and divide by "
             f"{'the sum of the weights' if weighted else f'n = {model.n_samples:,}'}. "
             "The standard deviation says how far the values lie from that mean."
         )
         lines = {"mean": model.mean, "standard deviation": model.std}
-        if model.scaling in ("minmax", "pareto"):
+        if self.scaler.scaling in ("minmax", "pareto"):
             lines["divisor"] = model.scale
         values = np.array(list(lines.values()))[:, : self.width]
         yield corner(figures(values, self.sizes), list(lines), self.names, (0, model.n_features))
 
-    def scaled(self) -> Iterator[Part]:
+    def scaled(self) -> Iterator[Passage]:
         model = self.model
         sentence, formula = scaling_formula(model)
         yield sentence
@@ -142,36 +137,36 @@ class _Work:
         if abs(model.offset[0]) > 100 * self.sizes[0]:
             x, offset = figures(np.array([[self.rows[0, 0], model.offset[0]]]), self.sizes[0])[0]
         worked = f"{x} − {_factor(offset)}"
-        if model.scaling:
+        if self.scaler.scaling:
             worked = f"({worked}) / {number(model.scale[0], 6)}"
         yield Formula(f"{formula}, such as {worked} = {number(self.z[0, 0], 5)}")
         yield self.table(self.z)
 
-    def covariance(self) -> Iterator[Part]:
-        model, weighted = self.model, self.options.weights is not None
+    def covariance(self) -> Iterator[Passage]:
+        model, weighted = self.model, bool(self.model.pipeline.weights)
         divisor = f"(n − 1), with n − 1 = {model.n_samples - 1:,}"
         if weighted:
-            relative = self.options.weight_kind == "relative"
+            relative = self.request.scaling.relative_weights
             divisor = "(Σw − Σw²/Σw)" if relative else "(Σw − 1)"
         yield (
             "For each pair of variables, multiply their columns of Z row by row, add up and "
             "divide. A positive entry means that the two rise and fall together."
         )
         yield Formula(f"C = Zᵀ{'W' * weighted}Z / {divisor}")
-        cells = figures(self.matrix, self.matrix.diagonal().max() if model.scaling else None)
+        cells = figures(self.matrix, self.matrix.diagonal().max() if self.scaler.scaling else None)
         yield corner(cells, self.names, self.names, (model.n_features, model.n_features))
-        if not model.center:
+        if not self.scaler.center:
             yield "Without centring, these are mean products and not covariances."
-        elif model.scaling == "zscore":
+        elif self.scaler.scaling == "zscore":
             yield "After z-scoring, this is the correlation matrix of the table."
         yield f"The diagonal adds up to the total variance, {number(model.total_variance, 6)}."
 
-    def equation(self) -> Iterator[Part]:
+    def equation(self) -> Iterator[Passage]:
         degree = self.model.n_features
         if degree > 3:
             return
         roots = np.pad(self.values, (0, degree - len(self.values)))
-        if self.model.discarded is None:
+        if self.model.decomposition.discarded is None:
             roots = np.linalg.eigvalsh(self.matrix)[::-1]
         roots = np.where(roots > 1e-14 * roots[0], roots, 0)
         powers = ["λ³", "λ²", "λ", ""][3 - degree :]
@@ -185,7 +180,7 @@ class _Work:
         listed = in_prose([number(root, 6) for root in roots])
         yield f"Its root is {listed}." if degree == 1 else f"Its roots are {listed}."
 
-    def eigenvectors(self) -> Iterator[Part]:
+    def eigenvectors(self) -> Iterator[Passage]:
         if not len(self.vectors):
             return
         yield (
@@ -199,28 +194,24 @@ class _Work:
         yield corner(cells, ["eigenvalue λ", *self.names], self.pcs, shape)
         yield from remarks(self.model)
 
-    def running_share(self) -> Iterator[Part]:
+    def running_share(self) -> Iterator[Passage]:
         model, kept, running = self.model, self.model.n_components, self.shares.cumsum()
-        keep = self.options.n_components
-        keep = keep.keep if isinstance(keep, AtLeast) else keep
+        keep = self.request.keep
         threshold = keep if isinstance(keep, float) else USUAL_SHARE
         passes = fewest_passing(self.shares, threshold)
         yield "Each eigenvalue over the total variance is that component's share."
         goal = f"{threshold * 100:g}%"
         marks = {passes: [f"passes {goal}"]}
         marks.setdefault(kept, []).append("last kept")
-        listed = sorted(
-            {*range(1, _shown(len(running)) + 1), *marks} & {*range(1, len(running) + 1)}
-        )
+        listed = sorted({*range(_shown(len(running)) + 1), *marks} & {*range(1, len(running) + 1)})
         cells, names = [], []
         for before, count in zip([0, *listed], listed, strict=False):
             if count > before + 1:
                 cells.append(["…", "…", "…", ""])
                 names.append("…")
             shares = map(percent, (self.shares[count - 1], running[count - 1]))
-            cells.append(
-                [number(self.values[count - 1], 5), *shares, ", ".join(marks.get(count, []))]
-            )
+            remark = ", ".join(marks.get(count, []))
+            cells.append([number(self.values[count - 1], 5), *shares, remark])
             names.append(f"PC{count}")
         if cells:
             yield corner(cells, names, ["eigenvalue", "share", "running share", ""], (0, 0))
@@ -233,7 +224,7 @@ class _Work:
         share = percent(model.explained_variance_ratio.sum())
         yield f"Kept: {counted(kept, 'component')} ({why}), with {share} of the variance."
 
-    def signs(self) -> Iterator[Part]:
+    def signs(self) -> Iterator[Passage]:
         if not len(vectors := self.vectors):
             return
         yield (
@@ -254,7 +245,7 @@ class _Work:
             "eigenvalues, the distances between rows and the reconstruction are the same."
         )
 
-    def projection(self) -> Iterator[Part]:
+    def projection(self) -> Iterator[Passage]:
         model = self.model
         if not model.n_components:
             return
@@ -264,23 +255,23 @@ class _Work:
         pairs = zip(self.z[0, :3], model.components[0, :3], strict=True)
         terms = [f"{_factor(number(z))} × {_factor(f'{v:z.4f}')}" for z, v in pairs]
         more = " + …" * (model.n_features > 3)
-        yield Formula(
-            f"PC1 of the first row = {' + '.join(terms)}{more} = {number(scores[0, 0], 5)}"
-        )
-        if model.whiten:
+        total = number(scores[0, 0], 5)
+        yield Formula(f"PC1 of the first row = {' + '.join(terms)}{more} = {total}")
+        if model.decomposition.whiten:
             yield "Whitening then divides each score by √λ, which gives each column variance 1:"
-            scores = scores * model.inverse_deviations[:count]
+            scores = scores * model.decomposition.inverse_deviations[:count]
         shape = model.n_samples, model.n_components
-        cells = figures(scores, np.abs(scores).max() if model.null.any() else None)
+        cells = figures(scores, np.abs(scores).max() if model.decomposition.null.any() else None)
         yield corner(cells, self.row_names, self.pcs, shape)
 
-    def reconstruction(self) -> Iterator[Part]:
+    def reconstruction(self) -> Iterator[Passage]:
         model = self.model
         if not model.n_components:
             return
-        if model.residual_variance <= 1e-12 * model.total_variance:
+        if model.decomposition.residual_variance <= 1e-12 * model.total_variance:
             yield "The kept components hold all of the variance, so they rebuild every row exactly."
-            count = min(fewest_passing(self.shares, USUAL_SHARE), int((~model.null).sum()) - 1)
+            most = int(model.decomposition.live.sum()) - 1
+            count = min(fewest_passing(self.shares, USUAL_SHARE), most)
             if count < 1:
                 return
             model = model.truncate(count)
@@ -292,7 +283,7 @@ class _Work:
         yield self.table(rebuilt, self.sizes)
         yield "The original minus this is what is lost:"
         yield self.table(self.rows - rebuilt, self.sizes)
-        lost = model.residual_variance
+        lost = model.decomposition.residual_variance
         yield (
             f"Over all rows, the lost part of Z has the variance {number(lost, 5)}. That is the "
             f"sum of the eigenvalues left out, {percent(lost / model.total_variance)} of the "

@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Circle, FancyArrowPatch
 
 from prinax.analysis.describe.measures import describe_variables
-from prinax.core.arrays import Array
-from prinax.model import Model
+from prinax.core import Array
+from prinax.model import Model, agreement
 from prinax.views.plots import style
 from prinax.views.plots.labels import Labels
 from prinax.views.plots.style import BLUE, GREY, INK, MANY_MARKS, PALE, Component
@@ -29,6 +29,9 @@ def correlation_circle(
     """Each variable's correlations with two components. Near the circle, the two explain it.
 
     Up to `most` well explained variables are arrows, and the others dots.
+    `components` and `ax` are as for `scores`. Returns the axes.
+
+    >>> ax = prinax.plot.correlation_circle(model)
     """
     model, ax = style.as_model(model), style.axes(ax, (5.8, 5.6))
     plane = style.chosen(model, components, 2)
@@ -39,9 +42,7 @@ def correlation_circle(
         ax.add_patch(Circle((0, 0), 1, fill=False, color=GREY, linewidth=0.8))
         rest = np.delete(tips, picked, axis=0)
         many = len(rest) > MANY_MARKS
-        ax.scatter(
-            rest[:, 0], rest[:, 1], s=2 if many else 7, color=PALE, linewidths=0, rasterized=many
-        )
+        ax.scatter(rest[:, 0], rest[:, 1], s=2 if many else 7, color=PALE, lw=0, rasterized=many)
         cut += "; dots: the others" * bool(cut)
     draw_arrows(ax, labels, tips[picked], [model.feature_names[i] for i in picked], color=BLUE)
     style.note(ax, f"Correlations with the component{'s' * (len(plane) - 1)}{cut}")
@@ -60,10 +61,13 @@ def compare(
     """Two models' weights side by side, where a flipped sign shows as a mirror image.
 
     `second` may also be a k × d array of components, or a fitted scikit-learn PCA.
+    `names` head them, and the rest is as for `correlation_circle`. Returns the two axes.
+
+    >>> left, right = prinax.plot.compare(model, model.flip(0))
     """
     first = style.as_model(first)
     second = getattr(second, "model_", getattr(second, "components_", second))
-    cosines = first._agreement(second)
+    cosines = agreement(first, second)
     plane = style.chosen(first.truncate(len(cosines)), components, 2)
     weights = first.components[plane].T
     if not isinstance(second, Model):

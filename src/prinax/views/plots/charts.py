@@ -7,17 +7,17 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
-from prinax.analysis.outliers.distances import Verdicts
-from prinax.analysis.outliers.limits import Limits
+from prinax.analysis.outliers import Limits, Verdicts
 from prinax.analysis.outliers.screening import Screening, worst_first
-from prinax.core.arrays import Array
+from prinax.core import Array
 from prinax.errors import PrinaxError
+from prinax.schema.names import identifying
 from prinax.views.plots import style
 from prinax.views.plots.colouring import as_amounts
 from prinax.views.plots.labels import Labels
 from prinax.views.plots.marks import FULL_SIZE, date_ticks, mark_size
 from prinax.views.plots.style import BLUE, GREY, INK, MANY_MARKS, PALE, RED
-from prinax.views.rows import identifying, row_name
+from prinax.views.rows import row_name
 from prinax.views.sampling import SIZE, Sample, in_tail, largest, random_keys
 
 T2_LABEL, Q_LABEL = "T²: distance within the components", "Q: distance off the components"
@@ -39,17 +39,14 @@ class Screened(NamedTuple):
     @classmethod
     def of(cls, result: Any) -> "Screened":
         if not isinstance(result, Screening):
-            raise PrinaxError(
-                "Expected the result of prinax.outliers or of a monitor's check, "
-                f"not a {type(result).__name__}."
-            )
+            given = type(result).__name__
+            raise PrinaxError(f"Expected the result of prinax.outliers or a check, not a {given}.")
         verdicts, rows = result.verdicts, result.rows
         count = len(verdicts.t2)
         numbers = np.arange(count) + (rows.start if isinstance(rows, range) else 0)
-        names = None if isinstance(rows, range) else identifying(np.asarray(rows))
-        return cls(
-            verdicts, result.limits, numbers, numbers, names, count, int(verdicts.flagged.sum())
-        )
+        names = None if isinstance(rows, range) or not identifying(rows) else np.asarray(rows)
+        n_flagged = int(verdicts.flagged.sum())
+        return cls(verdicts, result.limits, numbers, numbers, names, count, n_flagged)
 
     @classmethod
     def of_sample(cls, sample: Sample, limits: Limits) -> "Screened":
@@ -58,23 +55,26 @@ class Screened(NamedTuple):
         return cls(sample.verdicts, limits, rows.places, rows.numbers, rows.names, *counts)
 
     def notes(self, drawn: int) -> tuple[str, str]:
-        return (
-            f"{self.n_flagged:,} of {self.n_rows:,} rows over a limit (dashed, at alpha = "
-            f"{self.limits.alpha:g})",
-            f"Drawn: {drawn:,} rows, a random sample and the most extreme" * (drawn < self.n_rows),
-        )
+        over = f"{self.n_flagged:,} of {self.n_rows:,} rows over a limit"
+        some = f"Drawn: {drawn:,} rows, a random sample and the most extreme"
+        return f"{over} (dashed, at alpha = {self.limits.alpha:g})", some * (drawn < self.n_rows)
 
 
 def outliers(result: Any, *, labels: int = 10, ax: Axes | None = None) -> Axes:
     """T² against Q with their limits, from `prinax.outliers` or a monitor's `check`.
 
-    The `labels` worst of the flagged rows are named.
+    The `labels` worst of the flagged rows of `result` are named. Returns the axes, `ax` or new.
+
+    >>> ax = prinax.plot.outliers(prinax.outliers(cloud, 2))
     """
     return draw_outliers(Screened.of(result), ax, labels)
 
 
 def control_chart(result: Any, *, ax: Axes | Sequence[Axes] | None = None) -> tuple[Axes, Axes]:
-    """T² above Q, by date where dates name the rows, and otherwise by row number."""
+    """Return two axes (`ax`) with T² and Q of a `result`, by date or else by row number.
+
+    >>> upper, lower = prinax.plot.control_chart(prinax.outliers(cloud, 2))
+    """
     return draw_control_chart(Screened.of(result), ax)
 
 
@@ -162,13 +162,11 @@ def _limit(ax: Axes, axis: str, values: Array, limit: float) -> None:
     if not limit:
         ax.set(**{f"{axis}lim": (-0.1, 1), f"{axis}ticks": [0]})
         return
-    (ax.axvline if axis == "x" else ax.axhline)(
-        limit, color=GREY, linestyle="--", linewidth=1, zorder=3
-    )
+    line = ax.axvline if axis == "x" else ax.axhline
+    line(limit, color=GREY, linestyle="--", linewidth=1, zorder=3)
     if top > WIDE_RANGE * limit:
-        getattr(ax, f"set_{axis}scale")(
-            "symlog", linthresh=10 ** np.floor(np.log10(limit)), linscale=0.5
-        )
+        linear = 10 ** np.floor(np.log10(limit))
+        getattr(ax, f"set_{axis}scale")("symlog", linthresh=linear, linscale=0.5)
         ax.set(**{f"{axis}lim": (0, 2 * top)})
     else:
         ax.set(**{f"{axis}lim": (-0.02 * top, 1.1 * top)})

@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Sequence
+from itertools import cycle
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from prinax.core.arrays import FLOAT64, Array
+from prinax.core import FLOAT64, Array
 from prinax.errors import PrinaxError
+from prinax.schema.names import identifying, is_absent
+from prinax.storage.beside import in_row_order
 from prinax.views.plots.style import PALE, PALETTE
-from prinax.views.rows import Picked, identifying
+from prinax.views.rows import Picked
 
 MOST_CATEGORIES = len(PALETTE)
 COMMONEST = 7  # of more categories, so many keep a colour of their own
@@ -40,7 +43,7 @@ def colouring(rows: Picked, color: Any) -> Colouring | None:
         return None
     if isinstance(color, str):
         return classify(color, rows.column(color))
-    cells = np.asarray(color)
+    cells = in_row_order(color, rows.given, "color")
     if cells.shape != (rows.given.n_rows or len(np.atleast_1d(cells)),):
         raise PrinaxError(
             f"color has the shape {cells.shape}: give a column's name, or one value for each "
@@ -59,7 +62,7 @@ def label_colourings(rows: Picked) -> list[Colouring]:
 def _names(cells: Array) -> bool:
     if len(cells) <= MOST_CATEGORIES // 2 or as_amounts(cells[:PROBED]) is not None:
         return False
-    return identifying(cells) is not None
+    return identifying(cells)
 
 
 def most_natural(colourings: Sequence[Colouring]) -> Colouring | None:
@@ -107,7 +110,7 @@ def _text(cell: object) -> str:
         return "" if np.isnan(cell) else f"{cell:.15g}"
     if isinstance(cell, np.datetime64):
         return "" if np.isnat(cell) else str(np.datetime_as_string(cell, "auto"))
-    return "" if cell is None or type(cell).__name__ in ("NAType", "NaTType") else str(cell)
+    return "" if is_absent(cell) else str(cell)
 
 
 def _grouped(title: str, texts: list[str], amounts: Array | None = None) -> Colouring:
@@ -121,9 +124,7 @@ def _grouped(title: str, texts: list[str], amounts: Array | None = None) -> Colo
         own = np.sort(named[np.argsort(-counts[named], kind="stable")[:COMMONEST]])
     if amounts is not None:
         own = own[np.argsort(amounts[firsts[own]])]
-    groups = [
-        Group(names[code], PALETTE[at], MARKERS[at % len(MARKERS)]) for at, code in enumerate(own)
-    ]
+    groups = list(map(Group, names[own], PALETTE, cycle(MARKERS)))
     index = np.full(len(names), len(groups))
     index[own] = np.arange(len(own))
     if lumped:

@@ -13,7 +13,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.text import Text
 from matplotlib.transforms import Affine2D, IdentityTransform
 
-from prinax.core.arrays import Array
+from prinax.core import Array
 from prinax.views.plots.style import GREY, plain
 
 ANGLES = np.linspace(0, 2 * np.pi, 16, endpoint=False)

@@ -9,7 +9,7 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.lines import Line2D
 from matplotlib.patches import Ellipse
 
-from prinax.core.arrays import Array
+from prinax.core import Array
 from prinax.views.plots import style
 from prinax.views.plots.colouring import Colouring
 from prinax.views.plots.style import BLUE, MANY_MARKS, PALE

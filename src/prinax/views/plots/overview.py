@@ -15,8 +15,7 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from prinax.analysis.outliers.one_table import textbook_limits
 from prinax.analysis.outliers.residuals import live_components
-from prinax.errors import Notice, PrinaxError
-from prinax.fitting import Options
+from prinax.errors import PrinaxError, announce, option
 from prinax.model import Model
 from prinax.views.fitted import Fitted
 from prinax.views.plots import style
@@ -26,7 +25,7 @@ from prinax.views.plots.colouring import Colouring, colouring, label_colourings,
 from prinax.views.plots.scores import draw_scores, draw_scores_3d
 from prinax.views.plots.scree import scree
 from prinax.views.plots.weights import draw_heatmap, loadings
-from prinax.views.sampling import Sample, Screen, sample_rows
+from prinax.views.sampling import Screen, sample_rows
 from prinax.views.words import USUAL_SHARE, fewest_passing
 
 FIGURES = (
@@ -58,13 +57,11 @@ class Overview:
         self.model, self.fitted, self.color = model, Fitted(model, data, weights), color
         self.components = style.chosen(model, None, MOST_COMPONENTS)
         self.screen, self.why_unscreened = self._screen()
-        self.sample: Sample = sample_rows(
-            model, self.fitted.given, self.components, self.screen, self.fitted.numbers
-        )
+        self.sample = sample_rows(model, self.fitted, self.components, self.screen)
 
     def _screen(self) -> tuple[Screen | None, str]:
         model = self.model
-        if model.residual_variance <= 1e-12 * model.total_variance:
+        if model.decomposition.residual_variance <= 1e-12 * model.total_variance:
             # With every component kept, no row could be seen to break the pattern.
             count = fewest_passing(model.explained_variance_ratio, USUAL_SHARE)
             model = model.truncate(min(count, model.n_components))
@@ -72,11 +69,9 @@ class Overview:
             live_components(model)
         except PrinaxError as refusal:
             return None, str(refusal)
-        if not np.count_nonzero(~model.null):
+        if not np.count_nonzero(~model.decomposition.null):
             return None, "All rows are the same."
-        options = Options(missing=model.missing, **model.recipe._asdict())
-        limits = textbook_limits(model, self.fitted.numbers, options, ALPHA, new_rows=False)
-        return Screen(model, limits), ""
+        return Screen(model, textbook_limits(model, self.fitted, ALPHA, new_rows=False)), ""
 
     @cached_property
     def _of_labels(self) -> list[Colouring]:
@@ -149,5 +144,4 @@ def _missing_glyphs(format: str) -> Iterator[None]:
         if not str(warning.message).startswith("Glyph"):
             warnings.warn(warning.message, stacklevel=2)
         elif format != "svg":
-            message = "The font lacks some characters of the names. --plot-format svg shows all."
-            warnings.warn(message, Notice, stacklevel=2)
+            announce(f"The font lacks some characters. {option('plot_format', 'svg')} shows all.")

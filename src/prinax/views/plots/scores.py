@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from prinax.core.arrays import Array
-from prinax.errors import PrinaxError
+from prinax.core import Array
+from prinax.errors import PrinaxError, counted
 from prinax.model import Model
 from prinax.views.plots import style
 from prinax.views.plots.arrows import draw_arrows, longest
@@ -17,7 +17,7 @@ from prinax.views.plots.labels import Labels
 from prinax.views.plots.marks import draw_ellipses, draw_marks
 from prinax.views.plots.style import GREY, Component
 from prinax.views.sampling import Sample, random_keys, sample_rows, spreads
-from prinax.views.words import counted, number, percent
+from prinax.views.words import number, percent
 
 ALL_NAMED, FEW_NAMED = 60, 8  # up to so many rows all get their name; of more, so many
 CHANCE_EXTREMES = 30  # normal rows drawn for being far out; more would show as a ring
@@ -42,7 +42,9 @@ def scores(
         color: A column's name, or a value for each row: categories, numbers or dates.
         ellipses: Whether each category gets the ellipse that would hold 95% of normal rows.
         labels: How many rows to name, the outermost first. By default all of a few named rows.
-        ax: The axes to draw on.
+        ax: The axes to draw on, which it returns. By default those of a new figure.
+
+    >>> ax = prinax.plot.scores(model, rows, color=list('aabb'))
     """
     model = style.as_model(model)
     sample = sample_rows(model, data, plane := style.chosen(model, components, 2))
@@ -62,14 +64,15 @@ def biplot(
 ) -> Axes:
     """`scores` under an arrow for each variable, or for up to `most` that weigh much in the plane.
 
-    The further a row lies along an arrow, the higher its value of that variable.
+    The further a row lies along an arrow, the higher its value of that variable. Returns the axes.
+
+    >>> ax = prinax.plot.biplot(model, rows)
     """
     model = style.as_model(model)
     sample = sample_rows(model, data, plane := style.chosen(model, components, 2))
     colours = colouring(sample.rows, color)
-    return draw_scores(
-        model, sample, plane, colours, ax, labels, ellipses, style.checked_most(most)
-    )
+    most = style.checked_most(most)
+    return draw_scores(model, sample, plane, colours, ax, labels, ellipses, most)
 
 
 def scores_3d(
@@ -80,11 +83,13 @@ def scores_3d(
     color: Any = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """The rows on three components, with equal scales. `ax` needs `projection="3d"`."""
+    """Like `scores`, on three components. Returns `ax`, which needs `projection="3d"`.
+
+    >>> ax = prinax.plot.scores_3d(prinax.fit(cloud, 3), cloud)
+    """
     model = style.as_model(model)
-    space = style.chosen(
-        model, range(min(3, model.n_components)) if components is None else components, 3
-    )
+    first = range(min(3, model.n_components))
+    space = style.chosen(model, first if components is None else components, 3)
     if len(space) < 3:
         raise PrinaxError(f"A 3-D plot needs three components, not {len(space)}. Use plot.scores.")
     if ax is not None and ax.name != "3d":
@@ -123,17 +128,15 @@ def draw_scores(
         notes.append("Ellipses: where 95% of each group would lie, if it were bell-shaped")
     if arrows:
         # Scores times these give the table back, which is what makes the plot a biplot.
-        weights = model.components[plane].T
-        weights = weights * np.sqrt(model.eigenvalues[plane]) if model.whiten else weights
+        whitened = model.decomposition.whiten
+        weights = (model.loadings if whitened else model.components.T)[:, plane]
         picked, cut = longest(weights, arrows)
         reach = np.quantile(np.linalg.norm(sample.of(plane)[sample.random], axis=1), 0.97)
         stretch = (reach or 1) / (np.linalg.norm(weights[picked], axis=1).max() or 1)
         names = [model.feature_names[index] for index in picked]
         span = points[:, 1].min(), points[:, 1].max()
         draw_arrows(ax, labels, weights[picked] * stretch, names, span)
-        notes.append(
-            f"Arrows: {'loadings' if model.whiten else 'weights'} × {number(stretch, 3)}{cut}"
-        )
+        notes.append(f"Arrows: {'loadings' if whitened else 'weights'} × {number(stretch, 3)}{cut}")
     labels.add(points[outermost], [*map(sample.rows.name, outermost)], GREY, size=7)
     ax.margins(0.1 if arrows else 0.05)
     style.note(ax, *notes)

@@ -6,28 +6,27 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, PercentFormatter
 
+from prinax.errors import counted
 from prinax.views.plots.style import BLUE, INK, PALE, RED, as_model, axes, checked_most, note
-from prinax.views.words import counted, percent
+from prinax.views.words import percent
 
 MOST_BARS = 60
 
 
 def scree(model: Any, *, most: int | None = None, ax: Axes | None = None) -> Axes:
-    """Each component's share of the variance, the running total, and where the model cuts.
+    """Return axes (`ax`) with each component's share, the running total, and `model`'s cut.
 
     `most` components are drawn; by default those kept and some more, where the fit found them.
+
+    >>> ax = prinax.plot.scree(model)
     """
     model, ax = as_model(model), axes(ax, (6.8, 4.4))
-    kept, rest = model.n_components, model.discarded
-    values = model.eigenvalues if rest is None else np.concat([model.eigenvalues, rest])
+    kept, values = model.n_components, model.decomposition.spectrum
     most = max(20, kept + kept // 2) if most is None else checked_most(most)
     shares = values[:most] / (model.total_variance or 1)
     numbers, running = np.arange(1, len(shares) + 1), shares.cumsum()
     few = len(shares) <= MOST_BARS
-    for part, color, label in (
-        (slice(kept), BLUE, "Kept"),
-        (slice(kept, None), PALE, "Not kept"),
-    ):
+    for part, color, label in (slice(kept), BLUE, "Kept"), (slice(kept, None), PALE, "Not kept"):
         if not len(places := numbers[part]):
             continue
         if few:

@@ -8,10 +8,9 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from prinax.analysis.describe.measures import fitted
 from prinax.analysis.rotate import Rotation
 from prinax.errors import PrinaxError
-from prinax.model import Model
+from prinax.model import Model, fitted
 from prinax.views.words import percent, short
 
 # For colour-blind readers: Okabe and Ito's palette, then eight more for many groups.
@@ -73,7 +72,7 @@ def chosen(
     if not count:
         raise PrinaxError("The model keeps no component, so there is none to show. Keep some.")
     if components is None:
-        return list(range(max(1, min(most, int((~model.null).sum())))))
+        return list(range(max(1, min(most, int((~model.decomposition.null).sum())))))
     wanted = [components] if isinstance(components, str | int | np.integer) else list(components)
     names = model.component_names
     known: dict[Component, int] = {name: at for at, name in enumerate(names)}
@@ -120,9 +119,8 @@ def legend(ax: Axes, entries: Sequence[tuple[Artist, str]], title: str = "") -> 
     has_room = ax.name == "3d" or ax.figure.figure.get_layout_engine() is not None
     look: dict[str, Any] = {"frameon": False, **(beside if has_room else inside)}
     handles, blanks = [handle for handle, _ in entries], [" "] * len(entries)
-    box = ax.legend(
-        handles, blanks, title=plain(title) or None, fontsize="small", alignment="left", **look
-    )
+    look |= {"title": plain(title) or None, "fontsize": "small", "alignment": "left"}
+    box = ax.legend(handles, blanks, **look)
     # Set afterwards, because Matplotlib hides an entry that starts with an underscore.
     for text, (_, label) in zip(box.get_texts(), entries, strict=True):
         text.set_text(plain(label))

@@ -1,16 +1,16 @@
 """How the variables enter the components, and how they go together."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from prinax.analysis.rotate import Rotation
-from prinax.core.arrays import Array
-from prinax.errors import PrinaxError
+from prinax.core import Array
 from prinax.model import Model
-from prinax.solvers.columns import Scaling
+from prinax.options import require_choice
+from prinax.solvers import Scaling
 from prinax.views.fitted import Fitted
 from prinax.views.plots import style
 from prinax.views.plots.style import PALE, PALETTE, Component
@@ -26,17 +26,18 @@ def loadings(
     model: Any,
     components: Sequence[Component] | None = None,
     *,
-    kind: str = "auto",
+    kind: Literal["auto", "bars", "curves"] = "auto",
     most: int = 20,
     ax: Axes | None = None,
 ) -> Axes:
-    """The loadings (weights × √eigenvalue) of some components; by default the first three.
+    """Return axes (`ax`) with the loadings of some `components`, by default the first three.
 
     `kind` is "bars", for the `most` heaviest variables, or "curves", over all of them in order.
     "auto" draws curves for a spectrum. `model` may also be the result of `prinax.rotate`.
+
+    >>> ax = prinax.plot.loadings(model)
     """
-    if kind not in ("auto", "bars", "curves"):
-        raise PrinaxError(f"kind={kind!r} is not one of 'auto', 'bars', 'curves'.")
+    require_choice("kind", kind, ("auto", "bars", "curves"))
     if isinstance(model, Rotation):
         matrix, variances = np.asarray(model.loadings), np.asarray(model.variance)
         model, naming = model.model, model.scorer
@@ -99,19 +100,20 @@ def heaviest_variables(components: Array, most: int) -> Array:
 def heatmap(
     model: Any,
     data: Any,
-    kind: str = "correlation",
+    kind: Literal["correlation", "covariance"] = "correlation",
     *,
     most: int | None = None,
     weights: Any = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """The "correlation" or "covariance" of the model's variables, after its logs and gaps.
+    """Return axes (`ax`) with the `kind` of matrix of `data`, after `model`'s steps and gaps.
 
     Of more than `most` variables it shows the 40 heaviest, or 300 spread along a spectrum.
     `weights` are those of the fit, if they were not a column of the data.
+
+    >>> ax = prinax.plot.heatmap(model, rows)
     """
-    if kind not in ("correlation", "covariance"):
-        raise PrinaxError(f"kind={kind!r} is not one of 'correlation', 'covariance'.")
+    require_choice("kind", kind, ("correlation", "covariance"))
     return draw_heatmap(Fitted(style.as_model(model), data, weights, reread=False), kind, most, ax)
 
 
@@ -124,9 +126,8 @@ def draw_heatmap(
     matrix = fitted.covariance(shown, Scaling(scale))
     ax, reach = style.axes(ax, (6.8, 5.8)), 1 if scale else np.abs(matrix).max() or 1
     # Square cells would defeat the layout, which then cuts the names off.
-    image = ax.imshow(
-        matrix, "RdBu_r", vmin=-reach, vmax=reach, aspect="auto", interpolation="nearest"
-    )
+    look: dict[str, Any] = {"aspect": "auto", "interpolation": "nearest"}
+    image = ax.imshow(matrix, "RdBu_r", vmin=-reach, vmax=reach, **look)
     ax.figure.colorbar(image, ax=ax, label=kind.capitalize(), shrink=0.8, pad=0.02)
     for axis in "xy":
         _name_ticks(ax, axis, [model.feature_names[i] for i in shown], np.arange(len(shown)))
@@ -166,10 +167,6 @@ def _name_ticks(ax: Axes, axis: str, names: Sequence[str], places: Array) -> Non
     texts = [style.plain(name, 20) for name in names[::step]]
     look: dict[str, Any] = {"fontsize": "medium" if len(texts) < 15 else "x-small"}
     if axis == "x" and sum(map(len, texts)) > 40:
-        look |= {
-            "rotation": 45 if len(texts) < 15 else 90,
-            "rotation_mode": "anchor",
-            "ha": "right",
-        }
+        look.update(rotation=45 if len(texts) < 15 else 90, rotation_mode="anchor", ha="right")
         look["va"] = "top" if len(texts) < 15 else "center"
     getattr(ax, f"set_{axis}ticks")(places[::step], texts, **look)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from prinax.analysis.outliers.screening import worst_first
-from prinax.core.arrays import Array
+from prinax.core import Array
 from prinax.views.plots.colouring import Colouring, Group
 from prinax.views.plots.overview import Overview
 from prinax.views.plots.style import BLUE, RED, component_label
@@ -57,15 +57,10 @@ def _colouring(colours: Colouring, rows: Array) -> dict[str, Any]:
     values, dated = colours.values[rows], colours.values.dtype.kind == "M"
     if dated:
         values = np.where(np.isnat(values), np.nan, values.astype("datetime64[s]").astype(float))
-    cells = (
-        values.tolist() if colours.groups else [None if np.isnan(v) else v for v in values.tolist()]
-    )
-    return {
-        "title": short(colours.title, 40) or "Colour",
-        "groups": [group._replace(name=short(group.name))._asdict() for group in colours.groups],
-        "dated": dated,
-        "values": cells,
-    }
+    cells = [None if cell != cell else cell for cell in values.tolist()]
+    groups = [group._replace(name=short(group.name))._asdict() for group in colours.groups]
+    title = short(colours.title, 40) or "Colour"
+    return {"title": title, "groups": groups, "dated": dated, "values": cells}
 
 
 def _rounded(scores: Array) -> list[float]:

@@ -8,24 +8,16 @@ import numpy as np
 
 from prinax.analysis.how_many import how_many
 from prinax.analysis.select.selection import select_features
-from prinax.core.arrays import Array
-from prinax.errors import PrinaxError
+from prinax.core import Array
+from prinax.errors import PrinaxError, counted
 from prinax.model import Model
 from prinax.model.summary import heaviest, remarks
+from prinax.views import words
 from prinax.views.plots.colouring import Colouring
 from prinax.views.plots.overview import Overview
 from prinax.views.report.unusual import unusual_rows
 from prinax.views.spectra import wavelengths
-from prinax.views.words import (
-    USUAL_SHARE,
-    Point,
-    column,
-    counted,
-    fewest_passing,
-    in_prose,
-    percent,
-    short,
-)
+from prinax.views.words import USUAL_SHARE, Point, column, in_prose, percent, short
 
 DESCRIBED, NAMED_COLUMNS = 8, 6
 STRONG = 0.55  # of a component's largest weight
@@ -42,15 +34,10 @@ class Finding(NamedTuple):
 def findings(overview: Overview) -> list[Finding]:
     model, described = overview.model, overview.components[:DESCRIBED]
     reading = "Each row has a score on each component. Which end is high is only a convention."
-    if len(described) < np.count_nonzero(~model.null):
+    if len(described) < np.count_nonzero(~model.decomposition.null):
         reading += f" These are the first {len(described)}:"
-    meanings = tuple(
-        Point(
-            f"PC{index + 1} ({percent(model.explained_variance_ratio[index])})",
-            " ".join(_meaning(overview, index)),
-        )
-        for index in described
-    )
+    titles = {at: f"PC{at + 1} ({percent(model.explained_variance_ratio[at])})" for at in described}
+    meanings = tuple(Point(title, " ".join(_meaning(overview, at))) for at, title in titles.items())
     found = [
         Finding("How many components matter", " ".join(_how_many(model))),
         Finding("What each component means", reading, meanings),
@@ -71,7 +58,7 @@ def _cautions(overview: Overview) -> Iterator[str]:
         )
     if sample.n_left_out:
         yield f"Left out, for empty cells or a weight of 0: {counted(sample.n_left_out, 'row')}."
-    if model.missing != "drop" and model.gaps is not None and (gaps := int(model.gaps.sum())):
+    if gaps := model.pipeline.filled_cells:
         share = percent(gaps / (model.n_samples * model.n_features))
         yield f"Filled with estimates: {counted(gaps, 'empty cell')}, {share} of the table."
     yield from remarks(model)
@@ -81,13 +68,14 @@ def _how_many(model: Model) -> Iterator[str]:
     shares, count = model.explained_variance_ratio, model.n_components
     two = f", and the first two {percent(shares[:2].sum())}" * (count > 2)
     yield f"The first component holds {percent(shares[0])} of the variation between the rows{two}."
-    if 2 < (enough := fewest_passing(shares, USUAL_SHARE)) < count:
+    if 2 < (enough := words.fewest_passing(shares, USUAL_SHARE)) < count:
         yield f"It takes {enough:,} to pass {USUAL_SHARE:.0%}."
     if count == 1:
         yield "It is the only one kept here."
     else:
         yield f"The {count:,} components kept here hold {percent(shares.sum())}."
-    if model.discarded is not None and model.center and model.n_features > 1:
+    complete = model.decomposition.discarded is not None
+    if complete and model.pipeline.scaler.center and model.n_features > 1:
         clear = how_many(model)["parallel"]
         which = {0: "None is", 1: "Only the first is"}.get(clear, f"The first {clear:,} are")
         yield f"{which} stronger than unrelated columns would give by chance (parallel analysis)."
@@ -121,14 +109,9 @@ def _meaning(overview: Overview, index: int) -> Iterator[str]:
 
 def _telling(overview: Overview) -> list[Colouring]:
     """The colourings that are neither a variable nor just the rows' numbers."""
-    table = getattr(overview.fitted.given, "table", None)
-    index = table.row_label if table and overview.sample.rows.names is not None else None
-    return [
-        colours
-        for colours in overview.colourings
-        if colours.title not in overview.model.feature_names
-        and (colours.title != index or colours.values.dtype.kind == "M")
-    ]
+    index = overview.fitted.given.naming
+    others = (x for x in overview.colourings if x.title not in overview.model.feature_names)
+    return [x for x in others if x.title != index or x.values.dtype.kind == "M"]
 
 
 def _columns(model: Model, weights: Array, chosen: Array) -> str:
@@ -140,15 +123,8 @@ def _columns(model: Model, weights: Array, chosen: Array) -> str:
     joined = (np.diff(indices) == 1) & ~np.isnan(np.diff(places[indices]))
     runs = np.split(indices, np.flatnonzero(~joined) + 1)
     runs.sort(key=lambda run: -np.square(weights[run]).sum())
-    return in_prose(
-        [
-            f"columns {short(names[run[0]])}–{short(names[run[-1]])}"
-            if len(run) > 1
-            else column(names[run[0]])
-            for run in runs
-        ],
-        3,
-    )
+    ends = ((names[run[0]], names[run[-1]]) for run in runs)
+    return in_prose([column(a) if a == b else f"columns {short(a)}–{short(b)}" for a, b in ends], 3)
 
 
 def _link(scores: Array, colours: Colouring, random: Array) -> tuple[float, str]:
@@ -190,16 +166,15 @@ def _key_columns(overview: Overview) -> str:
 
 
 def _selected(overview: Overview) -> str:
-    model, rows = overview.model, overview.fitted.rows
+    model, rows = overview.model, overview.fitted.decomposed()
     most = min(NAMED_COLUMNS, model.n_features - 1)
-    selection = select_features(rows, most, scale=model.scaling, center=model.center)
+    scaler = model.pipeline.scaler
+    selection = select_features(rows, most, scale=scaler.scaling, center=scaler.center)
     running = np.asarray(selection.cumulative)
     count = min(most, int(running.searchsorted(USUAL_SHARE)) + 1)
     names = [column(model.feature_names[index]) for index in selection.indices[:count]]
     best = f"On its own, {names[0]} accounts for {percent(running[0])} of the table's variation"
     if count == 1:
         return f"{best}, as the other columns largely follow it."
-    return (
-        f"{best}. Together with {in_prose(names[1:])}, that is {percent(running[count - 1])} "
-        f"from {count} of the {model.n_features:,} columns."
-    )
+    share = f"{percent(running[count - 1])} from {count} of the {model.n_features:,} columns"
+    return f"{best}. Together with {in_prose(names[1:])}, that is {share}."

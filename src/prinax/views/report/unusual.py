@@ -3,7 +3,6 @@
 import numpy as np
 
 from prinax.analysis.outliers.screening import expected_flags, worst_first
-from prinax.steps.recipe import Recipe
 from prinax.views.plots.overview import Overview
 from prinax.views.rows import Head, first_rows
 from prinax.views.sampling import Screen
@@ -28,7 +27,7 @@ def unusual_rows(overview: Overview) -> tuple[str, tuple[Point, ...]]:
     )
     picked, verdicts = sample.rows, sample.verdicts
     worst = worst_first(verdicts, screen.limits)[:NAMED_ROWS]
-    found = first_rows(screen.model, overview.fitted.numbers, len(worst), picked.places[worst])
+    found = first_rows(overview.fitted, len(worst), picked.places[worst])
     reasons = []
     for at in worst:
         name = short(picked.name(at), 40)
@@ -46,7 +45,7 @@ def _reason(screen: Screen, row: Head, t2: float, q: float, blamed: list[tuple[s
         what, expected, against = "is extreme", model.mean, "against an average of"
     else:
         what, against = "breaks the usual pattern", "where its other columns suggest"
-        components = model.components[~model.null]
+        components = model.components[~model.decomposition.null]
         z = (values - model.offset) / model.scale
         # A value draws its own reconstruction towards itself. Dividing by the share of its
         # column that lies off the components gives what the other columns alone would predict.
@@ -63,7 +62,7 @@ def _reason(screen: Screen, row: Head, t2: float, q: float, blamed: list[tuple[s
         cause = f"{column(name)} is {'high' if values[index] > expected[index] else 'low'}"
         if row.filled[index]:
             cause += " (an estimate, as its cell is empty)"
-        elif model.recipe == Recipe(lags=model.recipe.lags):  # The values are the table's own.
+        elif not any(step.alters for step in model.steps):  # The values are the table's own.
             own, usual = (to_spread(x[index], model.std[index]) for x in (values, expected))
             cause += f" ({own}, {against} {usual})"
         causes.append(cause)

@@ -15,11 +15,13 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from prinax.errors import PrinaxError
-from prinax.storage.files import options
+from prinax.errors import PrinaxError, option
+from prinax.storage.files import limits
 
 HEAD_BYTES = 2**18
 TAIL_BYTES = 2**16
+KNOWN = "utf-8", "utf-8-sig", "utf-16", "cp1252"
+AS_THEY_ARE = "ascii", "utf-8"  # the encodings that polars reads
 
 
 class File:
@@ -53,24 +55,22 @@ class File:
                 raise PrinaxError(f"{self.place} is a damaged gzip file: {error}") from None
 
 
-class Passage(NamedTuple):
+class Excerpt(NamedTuple):
     data: bytes
     done: float
     last: bool
 
 
-def detect_encoding(data: bytes, place: str) -> str:
-    from charset_normalizer import from_bytes
+def encoding_of(data: bytes, place: str) -> str:
+    import chardet
 
-    fitting = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100)
-    # Tables of numbers give its ranking little to go by, and bytes are rarely Unicode by chance.
-    found = min(fitting, key=lambda match: "utf" not in match.encoding, default=None)
-    if found is None:
+    found = chardet.detect(data, max_bytes=len(data), include_encodings=KNOWN, compat_names=False)
+    if found["encoding"] is None:
         raise PrinaxError(
             f"{place} is not text in UTF-8, UTF-16 or cp1252, nor another format that prinax "
-            "reads. If it is text, name its encoding with --encoding."
+            f"reads. If it is text, name its encoding with {option('encoding')}."
         )
-    return found.encoding.replace("_", "-")
+    return found["encoding"].removesuffix("-sig")
 
 
 class Text:
@@ -80,17 +80,15 @@ class Text:
             head = content.read(HEAD_BYTES)
         if len(head) == HEAD_BYTES and (cut := max(head.rfind(b"\n"), head.rfind(b"\r"))) > 0:
             head = head[: cut + cut % 2]  # whole characters, in UTF-16 too
-        # ASCII leaves the encoding open until a chunk has something else.
-        plain = head.isascii()
-        self.encoding = encoding or (None if plain else detect_encoding(head, self.place))
-        self.as_bytes = self.encoding in (None, "utf-8") and not re.search(b"\r[^\n]", head)
+        self.encoding = encoding or ("ascii" if head.isascii() else encoding_of(head, self.place))
+        self.as_bytes = self.encoding in AS_THEY_ARE and not re.search(b"\r[^\n]", head)
 
-    def chunks(self, size: int, separator: str) -> Generator[Passage, None, None]:
+    def chunks(self, size: int, separator: str) -> Generator[Excerpt, None, None]:
         """The last chunk holds at least `TAIL_BYTES`, so that it has all the notes at the end."""
         encoding, total = self.encoding, max(1, self.file.path.stat().st_size)
         with self.file.open() as (content, raw):
             # Latin-1 passes any bytes through, so that only the line ends change.
-            codec = "latin-1" if encoding in (None, "utf-8") else encoding
+            codec = "latin-1" if encoding in AS_THEY_ARE else encoding
             stream: IO[Any] = content if self.as_bytes else io.TextIOWrapper(content, codec)
 
             read = partial(self._whole_lines, stream, stream is raw)
@@ -99,16 +97,15 @@ class Text:
                 data = ahead
                 while _ends_in_quotes(data, separator) and (more := read(len(data) // 8)):
                     data += more
-                    if len(data) > size + 2 * options.MAX_LINE_BYTES:
+                    if len(data) > size + 2 * limits.MAX_LINE_BYTES:
                         raise self._too_long()
                 done, ahead = raw.tell() / total, read(max(size, TAIL_BYTES))
                 if last := len(ahead) < TAIL_BYTES:
                     data = (data + ahead).removesuffix(b"\x1a")  # the end mark of DOS
-                if self.encoding is None and not data.isascii():
-                    encoding = encoding or detect_encoding(data, self.place)
-                    if encoding == "cp1252":
-                        data = data.decode(encoding, "replace").encode()
-                yield Passage(data, 1.0 if last else done, last)
+                if self.encoding == "ascii" and not data.isascii():  # The top did not tell.
+                    encoding = encoding_of(data, self.place) if encoding == "ascii" else encoding
+                    data = data.decode(encoding, "replace").encode()
+                yield Excerpt(data, 1.0 if last else done, last)
                 if last:
                     return
 
@@ -117,30 +114,26 @@ class Text:
         try:
             if seeks:  # Finding the end first spares a copy of the chunk.
                 start = stream.seek(count, io.SEEK_CUR) - count
-                rest = stream.readline(options.MAX_LINE_BYTES)
+                rest = stream.readline(limits.MAX_LINE_BYTES)
                 stream.seek(start)
                 lines = stream.read(count + len(rest))
             else:
-                lines = stream.read(count) + (rest := stream.readline(options.MAX_LINE_BYTES))
+                lines = stream.read(count) + (rest := stream.readline(limits.MAX_LINE_BYTES))
         except UnicodeError as error:
             raise self.undecodable(error) from None
-        if len(rest) >= options.MAX_LINE_BYTES:
+        if len(rest) >= limits.MAX_LINE_BYTES:
             raise self._too_long()
         if isinstance(lines, bytes):
             return lines
-        return bytes(lines, "latin-1" if self.encoding in (None, "utf-8") else "utf-8")
+        return bytes(lines, "latin-1" if self.encoding in AS_THEY_ARE else "utf-8")
 
     def _too_long(self) -> PrinaxError:
-        return PrinaxError(
-            f"{self.place} has a line over the limit of {options.MAX_LINE_BYTES // 2**20} MB, "
-            "or a quotation mark that is never closed."
-        )
+        line = f"a line over the limit of {limits.MAX_LINE_BYTES // 2**20} MB"
+        return PrinaxError(f"{self.place} has {line}, or a quotation mark that is never closed.")
 
     def undecodable(self, error: UnicodeError) -> PrinaxError:
-        return PrinaxError(
-            f"{self.place} is not valid {self.encoding or 'utf-8'} throughout ({error}). "
-            "Name its encoding with --encoding."
-        )
+        problem = f"{self.place} is not valid {self.encoding} throughout ({error})"
+        return PrinaxError(f"{problem}. Name its encoding with {option('encoding')}.")
 
     def decode(self, data: bytes) -> str:
         try:
@@ -168,7 +161,7 @@ def split_rows(
     lines = io.StringIO(text, newline=None).readlines()
     if separator == " ":
         lines = [line.replace("\t", " ").strip() + "\n" for line in lines]
-    csv.field_size_limit(max(csv.field_size_limit(), options.MAX_LINE_BYTES))
+    csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_LINE_BYTES))
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     rows, starts, read = [], [], 0
     for row in reader:

@@ -3,28 +3,29 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from prinax.errors import PrinaxError
+from prinax.errors import PrinaxError, announce, option
+from prinax.options import ReadOptions, Wanted
 from prinax.schema.cells import Cell, as_labels, classify, end_to_end
 from prinax.schema.roles import Role
 from prinax.storage.files import part
-from prinax.storage.files.options import SEPARATORS, ReadOptions, check_cells, check_width
-from prinax.storage.files.part import Batch, Part, announce, read_ahead
+from prinax.storage.files.limits import check_cells, check_width
+from prinax.storage.files.part import Batch, Part, read_ahead
 from prinax.storage.files.text import decoding
-from prinax.storage.files.text.decoding import File, Passage, Text, split_rows
+from prinax.storage.files.text.decoding import Excerpt, File, Text, split_rows
 from prinax.storage.files.text.footer import find_end
 from prinax.storage.files.text.grid import Cells, Grid, TextPart, even_rows, top_kinds, transposed
 from prinax.storage.files.text.layout import Layout, find_layout
 from prinax.storage.files.text.separator import find_separator
+from prinax.storage.reading import SEPARATORS
 
 
-def open_text(file: File, options: ReadOptions, wanted: Sequence[str] | None) -> Part:
-    text, place = Text(file, options.encoding), file.place
+def open_text(file: File, options: ReadOptions, wanted: Wanted) -> Part:
+    text, place = Text(file, options["encoding"]), file.place
     head = _head(text, options)
     sample = text.decode(head.data)
     if sample.count("\0") > len(sample) // 20 or sample.lstrip().startswith(
@@ -32,22 +33,19 @@ def open_text(file: File, options: ReadOptions, wanted: Sequence[str] | None) ->
     ):
         raise PrinaxError(
             f"{place} is not a table that prinax reads. Save it as CSV or Parquet, or if it is "
-            "text, name its --encoding."
+            f"text, name its {option('encoding')}."
         )
-    separator = options.separator or find_separator(sample)
-    options = replace(options, separator=separator)
+    separator = options["separator"] or find_separator(sample)
+    options = options | {"separator": separator}
     if separator != " ":
         check_width(max(line.count(separator) for line in sample.split("\n")) + 1, place)
     rows, lines = split_rows(sample, separator, 1, place)
-    layout = find_layout(rows, lines, options, None if options.transpose else wanted, place)
+    layout = find_layout(rows, lines, options, None if options["transpose"] else wanted, place)
     kinds = top_kinds(rows, layout, options)
     word = {mark: name for name, mark in SEPARATORS.items()}.get(separator, repr(separator))
-    description = f"{word}-separated text, {(text.encoding or 'utf-8').upper()}"
-    description += (
-        ", no header"
-        if layout.header is None
-        else f", header on line {lines[layout.header_row or 0]}"
-    )
+    description = f"{word}-separated text, {text.encoding.replace('ascii', 'utf-8').upper()}"
+    line = lines[layout.header_row or 0]
+    description += ", no header" if layout.header is None else f", header on line {line}"
     rows, lines = rows[layout.start :], lines[layout.start :]
     end = len(rows)
     if head.last:
@@ -57,21 +55,21 @@ def open_text(file: File, options: ReadOptions, wanted: Sequence[str] | None) ->
     if not head.last:
         streamed = Delimited(text, cells, layout, options, description)
         streamed.estimated_rows = int(len(cells) / head.done)
-        if not options.transpose:
+        if not options["transpose"]:
             return streamed
         cells = streamed.all_cells()
-    if options.transpose:
+    if options["transpose"]:
         return transposed(cells, layout, options, wanted, place, description)
     return Grid(cells, layout, options, place, description)
 
 
-def _head(text: Text, options: ReadOptions) -> Passage:
+def _head(text: Text, options: ReadOptions) -> Excerpt:
     """The top of the file: enough lines to judge by, however long they are."""
     size = decoding.HEAD_BYTES
     while True:
-        with closing(text.chunks(size, options.separator or ",;\t|")) as chunks:
+        with closing(text.chunks(size, options["separator"] or ",;\t|")) as chunks:
             head = next(chunks)
-        lines = head.data.count(b"\n") - (options.skip_rows or 0)
+        lines = head.data.count(b"\n") - (options["skip_rows"] or 0)
         if head.last or lines >= 12 or (lines >= 3 and size > part.CHUNK_BYTES):
             return head
         size = 3 * len(head.data)
@@ -82,11 +80,11 @@ class Delimited(TextPart):
         self, text: Text, top: Cells, layout: Layout, options: ReadOptions, description: str
     ) -> None:
         self.text, self.options, self.place = text, options, text.place
-        self.separator = options.separator or ","
+        self.separator = options["separator"] or ","
         self.description, self.notices = description, list(layout.notices)
         self.first_line, self.n_rows, self.announced = int(top.lines[0]), None, False
         self.inspect(top, layout.header)
-        self.gap_words = list(options.missing_values)
+        self.gap_words = list(options["missing_values"])
         self._learn_gap_words(top.columns(self.numeric))
 
     def _chunks(self) -> Iterator[tuple[bytes, int, int, float]]:
@@ -105,7 +103,7 @@ class Delimited(TextPart):
 
     def _without_footer(self, data: bytes, line: int) -> bytes:
         ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))
-        lines = max(3, min(200, 20_000 // len(self.kinds))) + (self.options.skip_footer or 0)
+        lines = max(3, min(200, 20_000 // len(self.kinds))) + (self.options["skip_footer"] or 0)
         data_end = len(data.rstrip(b" \t\r\n" + self.separator.encode()))
         above = max(0, int(np.searchsorted(ends, data_end)) - lines)
         starts = np.concatenate([[0], ends + 1])[above:]
@@ -113,7 +111,7 @@ class Delimited(TextPart):
         rows, at = split_rows(tail, self.separator, line + above, self.place)
         end, notices = find_end(rows, self.kinds, self.options, self.place)
         if not self.announced:
-            announce(notices)
+            announce(*notices)
             self.announced = True
         return data if end == len(rows) else data[: starts[at[end] - line - above]]
 
@@ -138,7 +136,7 @@ class Delimited(TextPart):
         self.n_rows = rows
 
     def _learn_gap_words(self, text: pl.Series) -> None:
-        gaps = text.filter(classify(text, self.options.missing_values)[0] <= Cell.GAP)
+        gaps = text.filter(classify(text, self.options["missing_values"])[0] <= Cell.GAP)
         self.gap_words = sorted({*self.gap_words, *gaps.drop_nulls().unique()[:20]} - {""})
 
     def _where(self, line: int, column: int) -> str:
@@ -161,6 +159,8 @@ class Delimited(TextPart):
         # polars reads 1.234 as a fraction whatever the decimal mark.
         if decimal != "." and _count(data, ".") != _count_in_text(frame, "."):
             return None
+        if self.truths:
+            frame = frame.cast({pl.Boolean: pl.Float64})
         if len(variables) == frame.width and list(variables) == list(range(frame.width)):
             values = frame.to_numpy()
         else:
@@ -183,16 +183,10 @@ class Delimited(TextPart):
         elif quote and _has_padded_quote(data, self.separator):
             return None  # polars sees no quoted field after a space.
         schema: dict[str, Any] = {str(j): pl.String for j in range(len(self.kinds))}
-        schema.update((str(j), pl.Float64) for j in floats)
+        schema.update((str(j), pl.Boolean if j in self.truths else pl.Float64) for j in floats)
         try:
-            frame = pl.read_csv(
-                data,
-                has_header=False,
-                separator=self.separator,
-                schema=schema,
-                quote_char=quote,
-                **how,
-            )
+            how |= {"has_header": False, "separator": self.separator, "quote_char": quote}
+            frame = pl.read_csv(data, schema=schema, **how)
         except pl.exceptions.PolarsError:
             return None
         if frame.height != count:
@@ -263,10 +257,8 @@ class Delimited(TextPart):
 def _count(data: bytes, character: str) -> int:
     """`bytes.count`, several times faster."""
     codes, step = np.frombuffer(data, np.uint8), 2**18
-    return sum(
-        int(np.count_nonzero(codes[at : at + step] == ord(character)))
-        for at in range(0, len(codes), step)
-    )
+    pieces = (codes[at : at + step] for at in range(0, len(codes), step))
+    return sum(int(np.count_nonzero(piece == ord(character))) for piece in pieces)
 
 
 def _count_in_text(frame: pl.DataFrame, character: str) -> int:

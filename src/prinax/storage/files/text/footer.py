@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from prinax.errors import option
+from prinax.options import ReadOptions
 from prinax.schema.cells import Cell, classify, flatten
 from prinax.schema.roles import Role
-from prinax.storage.files.options import ReadOptions
 from prinax.storage.files.text.layout import Rows, is_blank, quote
 
 _SUMMARY = re.compile(
@@ -22,14 +23,14 @@ def find_end(
 ) -> tuple[int, list[str]]:
     """Return how many of `rows`, the last of a file, belong to the table, and a notice."""
     filled = [i for i, row in enumerate(rows) if not is_blank(row)]
-    if options.skip_footer is not None:
-        return max(0, (filled[-1] + 1 if filled else 0) - options.skip_footer), []
+    if options["skip_footer"] is not None:
+        return max(0, (filled[-1] + 1 if filled else 0) - options["skip_footer"]), []
     numeric = np.array([kind is Role.NUMBER for kind in kinds])
     filled = filled[-_MOST_LINES:]
     if not numeric.any() or not filled:
         return len(rows), []
     flat = flatten([rows[i] for i in filled], len(kinds))
-    cells, values = (a.reshape(-1, len(kinds)) for a in classify(flat, options.missing_values))
+    cells, values = (a.reshape(-1, len(kinds)) for a in classify(flat, options["missing_values"]))
     texts = [j for j, kind in enumerate(kinds) if kind in (Role.TEXT, Role.DATE)]
     leads = [next(cell.strip() for cell in rows[i] if cell.strip()) for i in filled]
 
@@ -79,5 +80,5 @@ def find_end(
     count = len(filled) - end
     return filled[end], [
         f"{place}: skipped {count} line{'s' * (count > 1)} of notes or totals below the table "
-        f"({quote(rows[filled[end]])}). To keep them, pass --skip-footer 0."
+        f"({quote(rows[filled[end]])}). To keep them, pass {option('skip_footer', 0)}."
     ]

@@ -1,16 +1,18 @@
 """A table of text cells held in memory: a small file, a sheet, or a file to be transposed."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from prinax.errors import PrinaxError
+from prinax.errors import PrinaxError, announce, option
+from prinax.options import ReadOptions, Wanted
 from prinax.schema import cells as cell
-from prinax.schema.roles import Role, column_kinds
-from prinax.storage.files.options import ReadOptions, check_width
-from prinax.storage.files.part import Batch, Part, announce, row_spans
+from prinax.schema.roles import Role
+from prinax.schema.text import TRUTHS, text_roles
+from prinax.storage.files.limits import check_width
+from prinax.storage.files.part import Batch, Part, row_spans
 from prinax.storage.files.text.layout import Layout, Rows, find_layout, is_blank, no_rows
 
 
@@ -46,9 +48,8 @@ class Cells:
         if not cell.are_blank(self.columns([self.width - 1])).any():
             return self
         keep = ~cell.are_blank(self.text).reshape(-1, self.width).all(axis=1)
-        return Cells(
-            self.text.filter(pl.Series(keep.repeat(self.width))), self.width, self.lines[keep]
-        )
+        text = self.text.filter(pl.Series(keep.repeat(self.width)))
+        return Cells(text, self.width, self.lines[keep])
 
 
 def even_rows(rows: Rows, lines: Sequence[int], kinds: Sequence[Role], place: str) -> Cells:
@@ -61,8 +62,8 @@ def even_rows(rows: Rows, lines: Sequence[int], kinds: Sequence[Role], place: st
         if len(row) < needed or not is_blank(row[width:]):
             raise PrinaxError(
                 f"{place}, line {lines[i]}: found {len(row)} field{'s' * (len(row) > 1)} where "
-                f"the table has {needed}. Correct the line, check --separator, or leave out "
-                "lines around the table with --skip-rows or --skip-footer."
+                f"the table has {needed}. Correct the line, check {option('separator')}, or leave "
+                f"out lines around the table with {option('skip_rows')} or {option('skip_footer')}."
             )
     return Cells(cell.flatten([rows[i] for i in kept], width), width, np.array(lines)[kept])
 
@@ -72,26 +73,23 @@ class TextPart(Part):
 
     options: ReadOptions
     decimal: str | None
-    takes: tuple[str, ...] = (
-        "decimal",
-        "header",
-        "skip_rows",
-        "skip_footer",
-        "separator",
-        "encoding",
-    )
+    takes: Sequence[str] = "decimal", "header", "skip_rows", "skip_footer", "separator", "encoding"
 
     def inspect(self, top: Cells, header: Sequence[str] | None) -> None:
         """Settle the names, the kinds and the decimal mark from the first rows."""
         names = header and cell.as_labels(pl.Series(header)).fill_null("").to_list()
         self.set_names(names, top.width)
-        self.kinds = column_kinds(top.text, header, top.width, self.options.missing_values)
+        self.kinds = text_roles(top.text, header, top.width, self.options["missing_values"])
+        first = top.rows(0, 1000)
+        truths = first.text.str.contains(r"(?i)^\s*(true|false)\s*$").fill_null(False).to_numpy()
+        truths = truths.reshape(-1, top.width).sum(axis=0)
+        self.truths = [j for j in self.numeric if truths[j] and _is_flag(first, j, truths[j])]
         texts = (j for j, kind in enumerate(self.kinds) if kind is Role.TEXT)
         self.units = {j: unit for j in texts if (unit := cell.common_unit(top.columns([j])))}
         for j, unit in self.units.items():
             self.kinds[j] = Role.NUMBER
             self.notices.append(f"{self.place}: read {self.names[j]!r} as numbers, in {unit}.")
-        self.decimal = self.options.decimal
+        self.decimal = self.options["decimal"]
         if self.decimal is None:
             self.decimal, notices = self._decimal_mark(top, self.numeric)
             self.notices += notices
@@ -100,31 +98,32 @@ class TextPart(Part):
     def late_decimal(self, cells: Cells, variables: Sequence[int]) -> str | None:
         """The decimal mark of a table whose first rows held only whole numbers."""
         decimal, notices = self._decimal_mark(cells, variables)
-        announce(notices)
+        announce(*notices)
         return decimal
 
     def _decimal_mark(self, cells: Cells, variables: Sequence[int]) -> tuple[str | None, list[str]]:
-        implied = "," if self.options.separator == ";" else "."
+        implied = "," if self.options["separator"] == ";" else "."
         return cell.decimal_mark(self.bare(cells, variables), implied, self.place)
 
     def bare(self, cells: Cells, variables: Sequence[int]) -> pl.Series:
-        """The cells of these columns, each without its column's unit."""
+        """The cells of these columns, each without its column's unit, and true as 1."""
         text = cells.columns(variables)
+        if self.truths:
+            flags = pl.Series(np.tile(np.isin(variables, self.truths), len(cells)))
+            words = text.str.strip_chars().str.to_lowercase().replace(TRUTHS)
+            text = words.zip_with(flags, text)
         if self.units.keys().isdisjoint(variables):
             return text
         units = pl.Series([self.units.get(j, "") for j in variables])
         bare = pl.first().str.strip_chars().str.strip_suffix(pl.last())
-        return (
-            pl.DataFrame([text.alias("text"), units[np.arange(len(text)) % len(units)]])
-            .select(bare)
-            .to_series()
-        )
+        pairs = pl.DataFrame([text.alias("text"), units[np.arange(len(text)) % len(units)]])
+        return pairs.select(bare).to_series()
 
     def numbers(
         self, cells: Cells, variables: Sequence[int], decimal: str, where: Callable[[int, int], str]
     ) -> cell.Floats:
         text = self.bare(cells, variables)
-        values, unread = cell.to_numbers(text, decimal, self.options.missing_values)
+        values, unread = cell.to_numbers(text, decimal, self.options["missing_values"])
         if unread.any():
             at = int(unread.argmax())
             row, j = at // len(variables), variables[at % len(variables)]
@@ -133,6 +132,11 @@ class TextPart(Part):
 
     def labels(self, cells: Cells, labels: Sequence[int]) -> pl.DataFrame:
         return pl.DataFrame({self.names[j]: cell.as_labels(cells.columns([j])) for j in labels})
+
+
+def _is_flag(cells: Cells, column: int, truths: int) -> bool:
+    """A stray true among numbers is a mistake."""
+    return bool(truths > (cell.classify(cells.columns([column]))[0] == cell.Cell.NUMBER).sum())
 
 
 class Grid(TextPart):
@@ -185,16 +189,15 @@ def top_kinds(rows: Rows, layout: Layout, options: ReadOptions) -> list[Role]:
     found = cell.classify(text)[0].reshape(-1, layout.width)
     counts = (found == cell.Cell.NUMBER).sum(axis=1)
     solid = (counts >= np.max(counts) / 2).repeat(layout.width)
-    return column_kinds(
-        text.filter(pl.Series(solid)), layout.header, layout.width, options.missing_values
-    )
+    text = text.filter(pl.Series(solid))
+    return text_roles(text, layout.header, layout.width, options["missing_values"])
 
 
 def transposed(
     cells: Cells,
     layout: Layout,
     options: ReadOptions,
-    wanted: Sequence[str] | None,
+    wanted: Wanted,
     place: str,
     description: str,
     unit: str = "line",
@@ -211,12 +214,11 @@ def transposed(
     turned = Cells(text.rechunk().gather(order), len(lines), np.arange(1, cells.width + 1))
     turned = turned.without_blanks()
     top = turned.rows(0, max(12, 200_000 // turned.width))
-    inner = replace(options, header=None, skip_rows=int(top.lines[0]) - 1)
+    inner = options | {"header": None, "skip_rows": int(top.lines[0]) - 1}
     found = find_layout(top.lists(), top.lines.tolist(), inner, wanted, place)
     found.notices[:0] = layout.notices
-    grid = Grid(
-        turned.rows(found.start, len(turned)), found, options, place, description, unit, lines
-    )
+    body = turned.rows(found.start, len(turned))
+    grid = Grid(body, found, options, place, description, unit, lines)
     if layout.header is not None and grid.kinds[0] is Role.NUMBER:
         grid.kinds[0] = Role.INDEX
     grid.description += ", transposed"

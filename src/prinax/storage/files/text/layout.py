@@ -7,11 +7,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from prinax.errors import PrinaxError
+from prinax.errors import PrinaxError, option
+from prinax.options import ReadOptions, Wanted
 from prinax.schema.cells import UNIT, Cell, classify, flatten, shorten
 from prinax.schema.names import match
 from prinax.schema.roles import DATE
-from prinax.storage.files.options import ReadOptions, check_width
+from prinax.storage.files.limits import check_width
 
 Rows = Sequence[Sequence[str]]
 
@@ -121,10 +122,8 @@ class _Top:
             return True
         if names and _LABEL_HEADING.fullmatch(names[0]):
             return True
-        if any(
-            self._heads_labels(header[j], int(j), below)
-            for j in np.flatnonzero(self.used & ~self.numeric)
-        ):
+        labels = np.flatnonzero(self.used & ~self.numeric).tolist()
+        if any(self._heads_labels(header[j], j, below) for j in labels):
             return True
         if not ordered:
             return False
@@ -138,9 +137,8 @@ class _Top:
             far = ((own > 2 * high - low) | (own < 2 * low - high)).mean() > 0.7
         fractions = (np.isfinite(body) & (body != np.floor(body))).mean(axis=0).min() > 0.7
         years = whole and own.min() >= 1800 and own.max() <= 2200
-        if years and (
-            far or fractions or (len(own) > 2 and len(set(steps)) == 1 and even_peers < 0.5)
-        ):
+        evenly = len(own) > 2 and len(set(steps)) == 1 and even_peers < 0.5
+        if years and (far or fractions or evenly):
             return True
         if len(own) > 2 and body.size >= 15 and (far or (whole and fractions)):
             return True
@@ -158,77 +156,69 @@ class _Top:
 
 
 def find_layout(
-    rows: Rows, lines: Sequence[int], options: ReadOptions, wanted: Sequence[str] | None, place: str
+    rows: Rows, lines: Sequence[int], options: ReadOptions, wanted: Wanted, place: str
 ) -> Layout:
     """Find the table in `rows`, the top of a file. `lines` numbers them as the user sees them."""
-    skip = options.skip_rows or 0
+    skip = options["skip_rows"] or 0
     kept = [i for i, row in enumerate(rows) if lines[i] > skip and not is_blank(row)]
     if not kept:
         raise no_rows(place)
-    top = _Top([rows[i] for i in kept], options.missing_values, place)
+    top = _Top([rows[i] for i in kept], options["missing_values"], place)
     numbered = [lines[i] for i in kept]
     head, start, notices = _find_header(top, numbered, options, wanted, place)
     header = None
     if head is not None and (header := top.as_header(head)) is None:
         raise PrinaxError(
             f"{place}, line {numbered[head]}: the header has {len(top.rows[head])} fields, but "
-            f"the rows below have {top.width}. Check --separator, or if the line is a title, "
-            f"pass --skip-rows {numbered[head]}."
+            f"the rows below have {top.width}. Check {option('separator')}, or if the line is a "
+            f"title, pass {option('skip_rows', numbered[head])}."
         )
     if head is not None and start < len(top.rows) - 1 and top.is_units(start):
-        notices.append(
-            f"{place}: skipped line {numbered[start]}, the units ({quote(top.rows[start])})."
-        )
+        units = quote(top.rows[start])
+        notices.append(f"{place}: skipped line {numbered[start]}, the units ({units}).")
         start += 1
     if start >= len(kept):
         raise no_rows(place)
     above = start if head is None else head
     if above and not (above == 1 and top.rows[0][0].lower().startswith("sep=")):
-        notices.insert(
-            0,
-            f"{place}: skipped what stands above line {numbered[above]} ({quote(top.rows[0])}). "
-            "--skip-rows sets where the table starts.",
-        )
+        skipped = f"skipped what stands above line {numbered[above]} ({quote(top.rows[0])})"
+        notices.insert(0, f"{place}: {skipped}. {option('skip_rows')} sets where the table starts.")
     return Layout(top.width, kept[start], header, None if head is None else kept[head], notices)
 
 
 def _find_header(
-    top: _Top, lines: Sequence[int], options: ReadOptions, wanted: Sequence[str] | None, place: str
+    top: _Top, lines: Sequence[int], options: ReadOptions, wanted: Wanted, place: str
 ) -> tuple[int | None, int, list[str]]:
     """Return the row of the header, the first row of data and any notices."""
-    fixed = options.skip_rows is not None
+    fixed = options["skip_rows"] is not None
     if not top.solid.any():  # All text, as a sample sheet is.
         full = (i for i, row in enumerate(top.rows) if top.as_header(i) and all(row[1:2]))
         head = 0 if fixed else next(full, 0)
-        return (None, head, []) if options.header is False else (head, head + 1, [])
+        return (None, head, []) if options["header"] is False else (head, head + 1, [])
     first = int(np.argmax(top.solid))
     candidates = range(1) if fixed else range(max(0, first - 200), first + 1)
-    if options.header is not False:
+    if options["header"] is not False:
         for i in reversed(candidates if wanted else ()):
             if wanted and len(match(wanted, top.as_header(i) or ())) == len(wanted):
                 return i, i + 1, []
         if (named := _named_row(top, lines, candidates)) is not None:
             return named, named + 1, []
     row = candidates[-1]
-    if options.header:
+    if options["header"]:
         return row, row + 1, []
-    numbers = False if options.header is False else top.heads_numbers(row)
+    numbers = False if options["header"] is False else top.heads_numbers(row)
     if numbers:
-        notice = (
-            f"{place}: line {lines[row]} ({quote(top.rows[row])}) was read as the header. "
-            "If it is data, pass --no-header."
-        )
+        line = f"{place}: line {lines[row]} ({quote(top.rows[row])})"
+        notice = f"{line} was read as the header. If it is data, pass {option('header', False)}."
         return row, row + 1, [notice]
     while (
         row and top.numbers[row - 1] and not top.words[row - 1] and "#" not in top.rows[row - 1][0]
     ):
         row -= 1  # A first row with gaps, or a ragged one, is data too.
-    if row and options.header is None and _is_misfit_header(top, lines, row, options):
+    if row and options["header"] is None and _is_misfit_header(top, lines, row, options):
         return row - 1, row, []
-    notice = (
-        f"{place}: line {lines[row]} ({quote(top.rows[row])}) was read as data. "
-        "If it is the header, pass --header."
-    )
+    line = f"{place}: line {lines[row]} ({quote(top.rows[row])})"
+    notice = f"{line} was read as data. If it is the header, pass {option('header', True)}."
     return None, row, [notice] if numbers is None else []
 
 
@@ -248,6 +238,6 @@ def _named_row(top: _Top, lines: Sequence[int], candidates: range) -> int | None
 def _is_misfit_header(top: _Top, lines: Sequence[int], row: int, options: ReadOptions) -> bool:
     """Whether the line above the data is a header of the wrong length rather than a title."""
     above = [cell for cell in top.rows[row - 1] if cell.strip()]
-    if options.separator == " " or above[0].startswith("#") or lines[row] > lines[row - 1] + 1:
+    if options["separator"] == " " or above[0].startswith("#") or lines[row] > lines[row - 1] + 1:
         return False
     return len(above) > max(1, top.used.sum() / 2) and bool(top.words[row - 1])

@@ -26,18 +26,14 @@ def find_separator(text: str) -> str:
     if not common:
         likeliest = max(_MARKS, key=shares.__getitem__)
         return likeliest if sum(likeliest in line for line in lines) > 1 else " "
-    if len(common) == 1:
-        return common[0]
 
-    import clevercsv  # Its import takes longer than reading a small file.
+    def regularity(mark: str) -> float:
+        counts = {line.count(mark) for line in lines} - {0}
+        most = max(share(lambda line: line.count(mark) == count) for count in counts)  # noqa: B023
+        # Decimal commas are as regular as separators, but no other mark stands inside numbers.
+        return most * (0.8 if mark == "," else 1)
 
-    dialect = clevercsv.Detector().detect("\n".join(lines), delimiters=common)
-    found = dialect.delimiter if dialect else None
-    # Decimal commas are as regular as separators, but no other mark stands inside numbers.
-    rival = max(common[:-1], key=shares.__getitem__)
-    return (
-        found if found in common and (found != "," or shares[rival] < 0.8 * shares[","]) else rival
-    )
+    return max(common, key=regularity)
 
 
 def _sample(text: str) -> list[str]:

@@ -1,0 +1,84 @@
+"""What a fit is asked for: its options checked, and put into the terms of those who use them."""
+
+import math
+from numbers import Integral, Real
+from typing import Any
+
+from prinax.core import DType
+from prinax.core.plugin import as_plugin
+from prinax.errors import listing
+from prinax.kinds import KINDS, Classical, Kind
+from prinax.options import FITTING, RULES, AtLeast, Components, FitOptions, refusal
+from prinax.solvers import Scaling
+from prinax.solvers.goal import TIE, TOLERANCE, Goal
+from prinax.steps import STEPS, Diff, Lags, Log, Step
+
+_CLASSICAL = Classical()
+
+
+class Request:
+    def __init__(self, n_components: Components, given: FitOptions) -> None:
+        options: FitOptions = FITTING.completed(given)
+        self.options, self.at_least = options, 0
+        if isinstance(n_components, AtLeast):
+            n_components, self.at_least = n_components
+        self.keep = _checked_components(n_components)
+        self.missing, self.device = options["missing"], options["device"]
+        if options["scale"] == "minmax" and not _is_range(options["feature_range"]):
+            raise refusal("feature_range", options["feature_range"], "must be two numbers, rising")
+        if not (isinstance(share := options["max_missing"], float | int) and 0 <= share <= 1):
+            raise refusal("max_missing", share, "must be a share from 0 to 1")
+        relative = options["weight_kind"] == "relative" and options["weights"] is not None
+        center = bool(options["center"])
+        self.scaling = Scaling(options["scale"], options["feature_range"], center, relative)
+        self.steps, kind = _steps(options), options["kind"]
+        self.kind = _CLASSICAL if kind == "classical" else as_plugin(kind, Kind, KINDS, "kind")
+
+    def but(self, **changes: Any) -> "Request":
+        asked = AtLeast(self.keep, self.at_least) if self.at_least else self.keep
+        options: Any = {**self.options, **changes}
+        return Request(options.pop("n_components", asked), options)
+
+    def goal(self, dtype: DType) -> Goal:
+        keep = self.keep
+        if isinstance(keep, str):
+            from prinax.fitting.rules import rule_named
+
+            keep = rule_named(keep)
+        return Goal(keep, TOLERANCE[dtype], TIE[dtype], self.at_least)
+
+
+def _steps(options: FitOptions) -> list[Step]:
+    """Those given, between the ones that keywords are shorthand for."""
+    given, lags, steps = options["steps"], options["lags"], list[Step]()
+    if not hasattr(lags, "__index__") or lags < 0:
+        raise refusal("lags", lags, "must be a whole number, 0 or more")
+    if options["log"]:
+        steps.append(Log(offset=float(options["log"] == "log1p")))
+    if options["normalize"]:
+        steps.append(STEPS[options["normalize"]]())
+    for step in given if isinstance(given, list | tuple) else filter(None, [given]):
+        steps.append(as_plugin(step, Step, STEPS, "steps"))
+    if options["diff"]:
+        steps.append(Diff())
+    return [*steps, Lags(lags)] if lags else steps
+
+
+def _is_range(bounds: Any) -> bool:
+    try:
+        low, high = bounds
+        return bool(-math.inf < low < high < math.inf)
+    except (TypeError, ValueError):
+        return False
+
+
+def _checked_components(keep: Any) -> Any:
+    if keep is None or (isinstance(keep, str) and keep in RULES):
+        return keep
+    if type(keep) is int or (isinstance(keep, Integral) and not isinstance(keep, bool)):
+        if int(keep) >= 0:
+            return int(keep)
+    elif isinstance(keep, Real) and 0 < float(keep) < 1:
+        return float(keep)
+    kinds = f"a count, a fraction between 0 and 1, None for all, or one of {listing(RULES)}"
+    raise refusal("n_components", keep, f"must be {kinds}")

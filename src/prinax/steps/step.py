@@ -1,0 +1,97 @@
+"""What a step offers, and how it is put in front of a source."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import ClassVar, Self
+
+import numpy as np
+
+from prinax.core import Array, Block, Needs, Source
+from prinax.core.plugin import Plugin
+
+
+@dataclass(frozen=True)
+class Step(Plugin):
+    """Something done to each block of rows. It gets float64, with NaN for a gap, oldest first."""
+
+    by_column: ClassVar[bool] = False  # it treats all columns alike, and each on its own
+    alters: ClassVar[bool] = True  # False where it only picks or copies values
+
+    def learn(self, rows: Source) -> Self:
+        """The step with its `learned` fields filled in from the rows that reach it."""
+        return self
+
+    def apply(self, block: Block) -> Block:
+        raise NotImplementedError
+
+    def undo(self, block: Block) -> Block | None:
+        """Back to the units before the step, or None where the step has lost them."""
+        return None if self.alters else block
+
+    def words(self) -> str:
+        """What the table is once the step is done, such as "logs"."""
+        raise NotImplementedError
+
+    def keeps_zeros(self) -> bool:
+        """Whether zeros stay zeros, so that `apply` gets sparse rows as they are."""
+        return False
+
+    def history(self) -> int:
+        """How many earlier rows each row needs. So many of a block's rows have no result."""
+        return 0
+
+    def width(self, width: int) -> int:
+        """The result's number of columns. It refuses a width that the step cannot take."""
+        return width
+
+    def traced(self, width: int, column: int) -> int:
+        """Which of `width` columns a column of the result comes from."""
+        return column
+
+    def names(self, names: Sequence[str]) -> tuple[str, ...]:
+        width = len(names)
+        return tuple(names[self.traced(width, column)] for column in range(self.width(width)))
+
+
+def stepped(step: Step, gappy: bool, backwards: bool, source: Source) -> Source:
+    """`gappy` lets missing values through, and `backwards` says that the newest row is first."""
+    width, history = step.width(source.width), step.history()
+    needs = Needs(False, not step.keeps_zeros(), history, -(-width // source.width))
+    wrapped = source.then(partial(run, step, gappy, backwards), needs)
+    wrapped.width, wrapped.names, wrapped.traced = width, None, partial(step.traced, source.width)
+    if step.by_column and not history:
+        wrapped.transpose = partial(stepped, step, gappy, backwards)
+    return wrapped
+
+
+def run(step: Step, gappy: bool, backwards: bool, block: Block) -> Block:
+    block, history = (block if step.keeps_zeros() else block.dense()).shifted(None), step.history()
+    # Such a step would spread a bad value to other cells, or hide it, and its place would be lost.
+    if (history or not step.by_column) and not block.all_finite(block.cells):
+        block.require_finite(gappy)
+    if not history:
+        return step.apply(block)
+    turn = partial(block.xp.flip, axis=0) if backwards else block.xp.asarray
+    result = block.holding(turn(step.apply(block.holding(turn(block.values))).values))
+    rows = with_result(history, backwards)
+    result.start += rows.start or 0
+    return result.weighted(None if block.weights is None else block.weights[rows])
+
+
+def with_result(history: int, backwards: bool) -> slice:
+    """The rows that have so many before them in time."""
+    return slice(None, -history) if history and backwards else slice(history or None, None)
+
+
+def columns_at(columns: Array, block: Block) -> Block:
+    if block.xp is np and not isinstance(block.values, np.ndarray):
+        return block.holding(block.values[:, columns])
+    return block.holding(block.xp.take(block.values, block.load(columns, columns.dtype), axis=1))
+
+
+def narrowed(columns: Array, source: Source) -> Source:
+    """Only these columns of a source."""
+    wrapped = source.then(partial(columns_at, columns))
+    wrapped.width, wrapped.names, wrapped.traced = len(columns), None, columns.item
+    return wrapped
