@@ -111,7 +111,7 @@ def test_a_live_feed_is_judged_as_it_comes_and_is_not_kept(monkeypatch):
     ("rows", "options", "cause"),
     [
         (NORMAL, {"limits": "textbook"}, "'cross-validated', 'theory'"),
-        (NORMAL, {"limits": "theory", "calibration": NEW}, "calibration rows set the limits"),
+        (NORMAL, {"limits": "theory", "calibration": NEW}, "calibration sets the limits"),
         (NORMAL, {"calibration": NEW[:2]}, "Only 2 of the rows"),
         (NORMAL, {"calibration": NEW[:, :3]}, "3 columns"),
         (NORMAL[:4], {}, "Only 4 of the rows"),

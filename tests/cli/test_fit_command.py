@@ -148,7 +148,9 @@ def test_gaps_are_imputed_and_what_is_too_empty_is_named(run):
     assert all(text in ran.err for text in ("'d' (65%)", "the row '190'", "'b' 10"))
     model = prinax.fit(gappy.drop(columns="d", index="190"), 2, scale="zscore", missing="impute")
     assert_allclose(ran.json["eigenvalues"], model.eigenvalues, rtol=1e-6)
-    for result in (table("s.csv"), table(io.StringIO(run("reconstruct", "m", "s.csv").out))):
+    rebuilt = table(io.StringIO(run("reconstruct", "m", "s.csv").out))
+    assert rebuilt.pop("d").isna().all()
+    for result in (table("s.csv"), rebuilt):
         assert list(result.index[result.isna().any(axis=1)]) == ["190"]
     assert run("fit", "gappy.csv", "--json", "--max-missing", 0.7).json["n_features"] == 5
     assert run("fit", "gappy.csv", "--json", "--missing", "drop").json["n_samples"] == 70

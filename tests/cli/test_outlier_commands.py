@@ -86,7 +86,7 @@ def test_gaps_are_imputed_and_an_empty_row_is_not_judged(run, plant):
     gappy.to_csv("gappy.csv", index_label="id")
     ran = run("check", "plant", "gappy.csv", "-o", "rows.csv", "--json")
     assert ran.json["n_rows"] == 3
-    assert "Not judged, for want of any value: the row 'r402'" in ran.err
+    assert "Left blank, for want of any value: the row 'r402'" in ran.err
     assert pd.read_csv("rows.csv")["flagged"].isna().tolist() == [False, False, True, False]
 
 

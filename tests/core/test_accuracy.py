@@ -209,7 +209,7 @@ def test_lanczos_survives_rank_deficiency(rank, any_size):
     rows = with_spectrum(300, 200, np.arange(rank, 0, -1))
     model = prinax.fit(rows, 15, solver="lanczos")
     assert_exact(model, rows)
-    assert model.null.tolist() == [False] * rank + [True] * (15 - rank)
+    assert model.decomposition.null.tolist() == [False] * rank + [True] * (15 - rank)
 
 
 def test_a_table_without_any_variance(solver):

@@ -19,9 +19,8 @@ def noise_variance(model: Model) -> float:
 
 def _variances(model: Model) -> tuple[Array, float]:
     noise = noise_variance(model)
-    return np.where(model.decomposition.null, 0, np.maximum(model.eigenvalues, noise)), noise * (
-        not model.decomposition.null.any()
-    )
+    null = model.decomposition.null
+    return np.where(null, 0, np.maximum(model.eigenvalues, noise)), noise * (not null.any())
 
 
 def _with_spectrum(model: Model, along: Array, across: float) -> Array:

@@ -50,7 +50,7 @@ def pieces(rows: Prepared, fn: Callable[[Block], Rows], width: int = 0) -> Itera
         yield Piece(values, waiting[skip : skip + len(values)], places, empty)
         skip = 0
     if count:
-        announce(f"Left blank in the output, for want of any value: {rows.listing(blank, count)}.")
+        announce(f"Left blank, for want of any value: {rows.listing(blank, count)}.")
 
 
 def write_rows(

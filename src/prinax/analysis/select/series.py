@@ -14,11 +14,13 @@ from prinax.model import Model
 from prinax.options import FitOptions, refusal
 from prinax.storage import as_source
 
+CLEVER = option("method", "clever")
+
 
 def split_series(data: Any, column: str | None, weights: Any) -> dict[Any, Any]:
     """Each series by its name, from a list, a mapping, a 3-D array, or one table and a column."""
     if not isinstance(weights, str | None):
-        raise PrinaxError('With method="clever", weights must be the name of a column.')
+        raise PrinaxError(f"With {CLEVER}, {option('weights')} must be the name of a column.")
     if column is not None:
         return _by_column(data, column, weights)
     if isinstance(data, Mapping):
@@ -26,8 +28,8 @@ def split_series(data: Any, column: str | None, weights: Any) -> dict[Any, Any]:
     if isinstance(data, list | tuple) or getattr(data, "ndim", 0) == 3:
         return dict(enumerate(data))
     raise PrinaxError(
-        'method="clever" needs several series: a list of tables, or one table with series= naming '
-        'the column that tells them apart. For a single table, use "pfa".'
+        f"{CLEVER} needs several series: a list of tables, or one table with {option('series')} "
+        "naming the column that tells them apart. For a single table, use 'pfa'."
     )
 
 
