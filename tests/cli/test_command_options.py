@@ -24,6 +24,11 @@ OPTIONS = [
     "--labels f", "--exclude g", "--columns a:e", "--metadata sheet.csv", "--missing-values -999",
     "--supplementary e", "--rotate varimax", "--bootstrap --resamples 20", "--loadings l.csv",
 ]  # fmt: skip
+REFUSED = [
+    ("-k kaiser", "--solver lanczos"),
+    ("--missing drop", "--max-missing 0.9"),
+    ("--labels f", "--metadata sheet.csv"),  # The sheet joins on the first label.
+]
 
 
 @pytest.fixture(autouse=True)
@@ -54,8 +59,9 @@ def check_works_or_is_refused(run, file, *options):
 
 @pytest.mark.parametrize("first", range(len(OPTIONS) - 1), ids=OPTIONS.__getitem__)
 def test_every_pair_of_options(run, first):
-    for second in OPTIONS[first + 1 :]:
-        check_works_or_is_refused(run, "gappy.csv", OPTIONS[first], second)
+    pairs = [(OPTIONS[first], second) for second in OPTIONS[first + 1 :]]
+    refused = [pair for pair in pairs if not check_works_or_is_refused(run, "gappy.csv", *pair)]
+    assert refused == [pair for pair in pairs if pair in REFUSED]
 
 
 @pytest.mark.parametrize("file", ["data.csv", "data.parquet", "data.xlsx"])

@@ -1,5 +1,6 @@
 import json
 import zipfile
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -12,9 +13,9 @@ AIR = pd.read_csv(EXAMPLES / "airquality.csv")
 FIXTURE = ROOT / "tests" / "fixtures" / "airquality-version-1.prinax"
 
 
-def repacked(path, changes):
+def repacked(path, changes, original=FIXTURE):
     """The fixture with some entries replaced, or (None) left out."""
-    with zipfile.ZipFile(FIXTURE) as old, zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as new:
+    with zipfile.ZipFile(original) as old, zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as new:
         for name, content in ({name: old.read(name) for name in old.namelist()} | changes).items():
             if content is not None:
                 new.writestr(name, content)
@@ -54,6 +55,27 @@ def test_a_file_of_format_version_1_still_opens():
     )
     found = signed_like(prinax.load(FIXTURE).transform(AIR), scores)
     np.testing.assert_allclose(found, scores * np.sqrt(152 / 153), atol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["plain", "imputing", "lagged", "monitor"])
+def test_version_1_files_give_the_numbers_that_their_release_gave(name, tmp_path):
+    expected = json.loads(FIXTURE.with_name("version-1-results.json").read_text())[name]
+    states = pd.read_csv(EXAMPLES / "usarrests.csv", index_col=0)
+    data = {"plain": states.to_numpy(), "imputing": AIR}.get(name, states)
+    opened = prinax.load(FIXTURE.with_name(f"{name}-version-1.prinax"))
+    opened.save(tmp_path / "again")
+    for model in opened, prinax.load(tmp_path / "again"):
+        if name == "monitor":
+            checked = model.check(states[40:])
+            found = {"t2": checked.t2, "q": checked.q, "limits": model.limits[:3]}
+        else:
+            scores = model.transform(data)
+            found = {"scores": scores[:8], "rebuilt": model.inverse_transform(scores)[:3]}
+            found["eigenvalues"] = model.eigenvalues
+            assert list(model.feature_names) == expected["feature_names"]
+            assert list(model.notices) == expected["notices"]
+        for key, values in found.items():
+            np.testing.assert_allclose(values, expected[key], rtol=1e-10)
 
 
 def test_foreign_truncated_newer_and_swollen_files_are_refused(tmp_path):
@@ -103,6 +125,26 @@ def test_any_value_in_the_header_loads_or_is_refused(tmp_path, value):
             loads_or_is_refused(
                 repacked(tmp_path / "model", {"header.json": json.dumps(header() | {name: change})})
             )
+
+
+@pytest.mark.parametrize("value", [None, -1, 0, 10**12, 10**400, "x", [], [99], {}, True, 2.5])
+def test_any_value_in_a_version_2_header_scores_or_is_refused(tmp_path, value):
+    steps = ["log:offset=1", "msc", "top-variance:4"]
+    data = AIR.assign(empty=np.nan)
+    prinax.fit(data, 2, steps=steps, lags=1, missing="mean").save(tmp_path / "sound")
+    with zipfile.ZipFile(tmp_path / "sound") as archive:
+        sound = json.loads(archive.read("header.json"))
+    changes = [{name: value} for name in sound] + [{"kind": {"name": value}}]
+    for at, step in enumerate(sound["steps"]):
+        for key in step:
+            changes.append(
+                {"steps": [*sound["steps"][:at], step | {key: value}, *sound["steps"][at + 1 :]]}
+            )
+    for change in changes:
+        entries = {"header.json": json.dumps(sound | change)}
+        if model := loads_or_is_refused(repacked(tmp_path / "model", entries, tmp_path / "sound")):
+            with suppress(prinax.PrinaxError):
+                assert model.transform(data).shape[1] == 2
 
 
 def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):

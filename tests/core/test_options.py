@@ -114,6 +114,9 @@ def test_every_pair_of_options_works_or_is_refused_by_name(first, second, tmp_pa
             refusal = str(error)
         else:
             refusal = None
+        assert bool(refusal) == (
+            options.get("solver") == "lanczos" and isinstance(options.get("n_components"), str)
+        ), refusal
         if refusal:
             assert first in refusal
             assert second in refusal

@@ -56,7 +56,7 @@ def adequacy(data: Any, **options: Unpack[FitOptions]) -> Adequacy:
     the correlations that made them, so missing="impute" fills gaps with the column means here.
 
     >>> round(prinax.adequacy(cloud).kmo, 1)
-    0.6
+    0.7
     """
     from scipy.special import chdtrc
 

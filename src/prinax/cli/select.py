@@ -37,9 +37,7 @@ def select(
         table = data = reading.open(files)
         if how == "clever" and not series:
             if len(table.files) < 2:
-                raise PrinaxError(
-                    "--method clever needs a file for each series, or --series COLUMN."
-                )
+                raise PrinaxError("--method clever needs a file a series, or --series COLUMN.")
             data = {each.files[0].place: each for each in table.by_file()}  # type: ignore[assignment]
         selection = prinax.select_features(data, wanted, how, series=series, **fitting.options)
         if to:

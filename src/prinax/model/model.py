@@ -102,7 +102,7 @@ class Model:
         device: str | None = None,
         progress: bool | None = None,
     ) -> Any:
-        """Score the rows of `data`, on a GPU if `device` names one.
+        """Score the rows of `data`, with `device` and `progress` as for `fit`.
 
         Returns the same kind of table, with the columns PC1, PC2, … With `to`, the scores stream
         to that file with their labels, and its path is returned.

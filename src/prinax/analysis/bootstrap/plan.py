@@ -83,6 +83,7 @@ def bootstrap(
         block_length: For a time series, how many consecutive rows to draw together. By default 1,
             or with `diff` or `lags`, ∛n and the rows that those reach back.
         seed: The same seed gives the same intervals.
+        options: Any of `fit`'s.
 
     Returns:
         The `eigenvalue_interval` and `loading_interval`, with the `model` that they belong to.

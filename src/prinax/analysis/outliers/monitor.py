@@ -49,13 +49,21 @@ class Monitor(Result):
     def check(
         self, data: Any, *, device: str | None = None, progress: bool | None = None
     ) -> Screening:
-        """T² and Q of new rows, against the limits. Columns go by name."""
+        """Return what `outliers` does, for new `data`. `device` and `progress` are as for `fit`.
+
+        >>> prinax.monitor(cloud, 2).check(np.zeros((1, 5))).flagged.tolist()
+        [False]
+        """
         with ProgressBar("Checking", progress):
             rows = Prepared(self.model.pipeline, data, None, device)
             return Screening(self.model, self.limits, rows)
 
     def stream(self, data: Any, device: str | None = None) -> Iterator[Verdicts]:
-        """The results of `check` a batch at a time, for more rows than memory holds."""
+        """Yield the results of `check(data, device=device)` a batch at a time, as they come.
+
+        >>> [len(batch.q) for batch in prinax.monitor(cloud, 2).stream(iter([cloud, cloud[:1]]))]
+        [200, 1]
+        """
         pipeline = self.model.pipeline
         if isinstance(data, Iterator):  # As such it would be kept on disk, and it may never end.
             data = Feed(data, pipeline.column_names() if pipeline.columns else None)
@@ -64,7 +72,10 @@ class Monitor(Result):
             yield Verdicts.of(source.fetch(table), self.limits)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the monitor, whole or not at all, for `prinax.load`."""
+        """Write the monitor to `path`, whole or not at all, for `prinax.load`. Returns nothing.
+
+        >>> prinax.monitor(cloud, 2).save("watch.prinax")
+        """
         save(self.model, path, {"monitor": {**self.limits._asdict(), "method": self.method}})
 
     @classmethod

@@ -48,7 +48,7 @@ class Explanation:
 def explain(
     data: Any, n_components: Components = None, **options: Unpack[FitOptions]
 ) -> Explanation:
-    """Fit `data` as `prinax.fit` does, with the same arguments, and return the worked steps.
+    """Return the worked steps of `prinax.fit(data, n_components, **options)`.
 
     >>> print(prinax.explain(rows, 2))  # doctest: +ELLIPSIS
     1. The table...

@@ -60,8 +60,8 @@ def compare(
 ) -> tuple[Axes, Axes]:
     """Two models' weights side by side, where a flipped sign shows as a mirror image.
 
-    `second` may also be a k × d array of components, or a fitted scikit-learn PCA.
-    `names` head them, and the rest is as for `correlation_circle`. Returns the two axes.
+    `first` is a model, and `second` may also be a k × d array or a fitted scikit-learn PCA.
+    `names` head them. Returns two axes (`ax`), each a `correlation_circle(…, components, most)`.
 
     >>> left, right = prinax.plot.compare(model, model.flip(0))
     """

@@ -64,7 +64,8 @@ def biplot(
 ) -> Axes:
     """`scores` under an arrow for each variable, or for up to `most` that weigh much in the plane.
 
-    The further a row lies along an arrow, the higher its value of that variable. Returns the axes.
+    The further a row lies along an arrow, the higher its value of that variable. `model`, `data`,
+    `components`, `color`, `ellipses`, `labels` and `ax` are as for `scores`. Returns the axes.
 
     >>> ax = prinax.plot.biplot(model, rows)
     """
@@ -83,7 +84,7 @@ def scores_3d(
     color: Any = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Like `scores`, on three components. Returns `ax`, which needs `projection="3d"`.
+    """`scores(model, data, components, color=…)` in three dimensions. Returns `ax`, a 3-D axes.
 
     >>> ax = prinax.plot.scores_3d(prinax.fit(cloud, 3), cloud)
     """
