@@ -4,7 +4,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from typing import Any, TypeVar
 
@@ -21,8 +21,8 @@ class _ThreadState(threading.local):
 
 
 _state = _ThreadState()
-# The BLAS limit is process-wide, so one thread at a time sets and restores it. A fork waits for
-# the lock too, so that no child inherits the limit.
+# The BLAS limit may be process-wide, so one thread at a time sets and restores it. A fork waits
+# for the lock too, so that no child inherits the limit.
 _limit_lock = threading.RLock()
 if hasattr(os, "register_at_fork"):
 
@@ -45,6 +45,36 @@ def _blas(with_scipy: bool) -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
+def _blas_threads() -> tuple[Any, dict[str, int]]:
+    """The libraries, and how many threads each would start for this thread."""
+    blas = _blas("scipy.linalg" in sys.modules)
+    return blas, {
+        each.filepath: count for each in blas.lib_controllers if (count := each.num_threads)
+    }
+
+
+def sequential_blas() -> AbstractContextManager[object]:
+    """Hold BLAS to one thread for this thread.
+
+    The limit of MKL, and of OpenBLAS built with OpenMP, is each thread's own. A library that is
+    at one already is left alone: its limit may be process-wide, and another thread's to lift.
+    """
+    blas, counts = _blas_threads()
+    threaded = [path for path, count in counts.items() if count > 1]
+    return blas.select(filepath=threaded).limit(limits=1) if threaded else nullcontext()
+
+
+def _threads_of_unseen_blas() -> int:
+    """threadpoolctl knows neither Apple's Accelerate nor the reference BLAS."""
+    known = hasattr(os, "sched_getaffinity")
+    cores = len(os.sched_getaffinity(0)) if known else os.cpu_count() or 1
+    for name in "VECLIB_MAXIMUM_THREADS", "OMP_NUM_THREADS":
+        outermost = os.environ.get(name, "").partition(",")[0].strip()
+        if outermost.isdecimal() and int(outermost):
+            return min(int(outermost), cores)
+    return cores
+
+
 @contextmanager
 def using_threads(workers: int) -> Iterator[int]:
     """Let passes made from this thread use so many threads, and leave BLAS alone."""
@@ -62,10 +92,8 @@ def own_threads() -> Iterator[int]:
         yield _state.workers
         return
     with _limit_lock:
-        blas = _blas("scipy.linalg" in sys.modules)
-        libraries = blas.lib_controllers
-        allowed = min((library.num_threads for library in libraries), default=os.cpu_count() or 1)
-        with blas.limit(limits=1), using_threads(allowed):
+        allowed = min(_blas_threads()[1].values(), default=0) or _threads_of_unseen_blas()
+        with sequential_blas(), using_threads(allowed):
             yield allowed
 
 
@@ -84,7 +112,9 @@ def fold(
     def work(worker: int) -> None:
         share = items[len(items) * worker // workers : len(items) * (worker + 1) // workers]
         try:
-            with using_threads(1), np.errstate(**errors):
+            # The first share runs in the caller's thread, under the caller's limit.
+            limit = sequential_blas() if worker else nullcontext()
+            with limit, using_threads(1), np.errstate(**errors):
                 for done, item in enumerate(share, 1):
                     # Earlier shares go on, so that the error reported is the first in the data.
                     if failures and min(failures) < worker:

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from importlib.util import find_spec
 from typing import Any
 
 import dask
@@ -131,13 +130,11 @@ def _client_of(address: str) -> Any:
 
 def _prepare_workers(client: Any, address: str) -> None:
     # A nested function travels as code, so it runs on a worker without prinax too.
-    def prepare(dask_worker: Any) -> bool:
+    def prepare(dask_worker: Any) -> None:
         # Unless told before its import, polars starts a thread for each core in every worker.
         os.environ.setdefault("POLARS_MAX_THREADS", str(dask_worker.state.nthreads))
-        return find_spec("prinax") is not None
 
     if not client.nthreads():
         announce(f"The cluster at {address} has no workers yet. Waiting for one.")
         client.wait_for_workers(1)
-    if not all(client.run(prepare).values()):
-        raise PrinaxError(f"prinax must be installed on every worker of {address}, and is not.")
+    client.run(prepare)

@@ -14,6 +14,7 @@ from prinax.errors import PrinaxError, option
 from prinax.options import READING, ReadOptions, Wanted
 from prinax.schema.roles import judged_rows
 from prinax.storage.dask.source import ClusterSource, Graph, Pieces, add_tasks
+from prinax.storage.dask.workers import require_prinax
 from prinax.storage.frames import Likened, PandasSource, needs_reader
 
 DATES_SEEN = 32  # in each partition, to tell which way time runs
@@ -61,6 +62,7 @@ class DaskFrameSource(Likened, ClusterSource):
         return index if index.is_unique or not self._counted else None
 
     def _dates(self, name: str) -> Any:
+        require_prinax(wait=True)
         samples = dask.compute(*map(dask.delayed(_thinned), self._some([name]).to_delayed()))
         return _opened(pandas.concat(samples))._dates(name)
 

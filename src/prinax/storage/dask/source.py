@@ -1,6 +1,5 @@
 """Rows in parts that Dask runs: a task for each part, and a tree of tasks to merge the results."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from functools import partial
@@ -19,6 +18,7 @@ from prinax.core.memory import too_few_rows
 from prinax.errors import PrinaxError
 from prinax.storage.dask import tasks as work
 from prinax.storage.dask.tasks import Job, Outcome, Reader, Unnumbered, UnnumberedError, last_of
+from prinax.storage.dask.workers import require_prinax, thread_count
 
 FAN_IN = 8  # results that one task merges
 LARGE_SQUARE = 1000  # columns, from which d × d results are merged only in pairs
@@ -83,6 +83,7 @@ class ClusterSource(Source):
 
         if self.n_rows is not None and self.n_rows <= needs.overlap:
             raise too_few_rows(self.n_rows, needs)
+        require_prinax(wait=False)
         # Made-up rows show the width and dtype of the result, and nothing is computed.
         ones = np.ones((needs.overlap + 1, self.width), self.dtype)
         empty = fn(Block(ones, 0, None if self._weights is None else np.ones(len(ones))))[:0]
@@ -101,7 +102,7 @@ class ClusterSource(Source):
             raise too_few_rows(sum(self.lengths), needs)
         progress.begin_pass()
         graph, _, keys = self._tasks(fn, None, needs)
-        seen, step = 0, 2 * _threads()
+        seen, step = 0, 2 * thread_count()
         for at in range(0, len(keys), step):
             for outcome in _compute(graph, keys[at : at + step]):
                 self._guarded(_raise_failure, outcome, seen)
@@ -204,13 +205,8 @@ def add_tasks(graph: Graph, what: str, tasks: Sequence[Any]) -> list[Any]:
 
 def _compute(graph: Graph, keys: list[Any]) -> list[Any]:
     """On whatever Dask is set to use: the current client, or else threads."""
+    require_prinax(wait=True)
     name = unique("outcomes")
     graph = {**graph, name: (list, keys)}
     outcomes: list[Any] = dask.compute(Delayed(name, graph))[0]
     return outcomes
-
-
-def _threads() -> int:
-    client: Any = getattr(dask.base.get_scheduler(), "__self__", None)
-    threads = sum(client.nthreads().values()) if hasattr(client, "nthreads") else os.cpu_count()
-    return threads or 1

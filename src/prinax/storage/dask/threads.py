@@ -10,7 +10,7 @@ from prinax.core import threads
 
 
 class _SharedLimit:
-    """The BLAS limit is process-wide: the first task to start sets it, and the last lifts it.
+    """Where the BLAS limit is process-wide, the first task sets it, and the last lifts it.
 
     threadpoolctl lets only the thread that set a limit lift it, so a thread of its own does both.
     """
@@ -50,5 +50,5 @@ if hasattr(os, "register_at_fork"):
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    with _limit, threads.using_threads(1):
+    with _limit, threads.sequential_blas(), threads.using_threads(1):
         yield
