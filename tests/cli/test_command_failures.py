@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -86,13 +87,21 @@ def test_no_room_for_standard_input(tmp_path):
     assert os.listdir() == ["data.csv"]
 
 
+def started(command, hangup=signal.SIG_DFL, **more):
+    """A shell starts background jobs deaf to some signals, and their children inherit that."""
+    handlers = {signal.SIGINT: signal.default_int_handler, signal.SIGHUP: hangup}
+    before = {number: signal.signal(number, handler) for number, handler in handlers.items()}
+    try:
+        return subprocess.Popen(command, stderr=subprocess.PIPE, **more)
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
 def printing_scores():
     """A process that is stuck in the middle of its scores, since nobody reads them."""
     command = [*PRINAX, "fit", "data.csv", "--scores", "-", "--model", "m"]
-    # A shell starts background jobs deaf to Ctrl-C, and their children inherit that.
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
-    signal.signal(signal.SIGINT, before)
+    process = started(command, stdout=subprocess.PIPE)
     assert process.stdout.readline().startswith(b"PC1")
     return process
 
@@ -117,6 +126,61 @@ def test_an_interruption_leaves_nothing(number):
         process.send_signal(number)
         assert b"Traceback" not in process.communicate()[1]
     assert (process.returncode, os.listdir()) == (128 + number, ["data.csv"])
+
+
+def waiting_for_input(hangup=signal.SIG_DFL):
+    """A process that has begun its outputs and its copy of standard input, which stays open."""
+    command = [*PRINAX, "fit", "-", "--scores", "s.csv", "--model", "m"]
+    environment = os.environ | {"TMPDIR": os.getcwd()}
+    process = started(command, hangup, stdin=subprocess.PIPE, env=environment)
+    process.stdin.write(Path("data.csv").read_bytes())
+    process.stdin.flush()
+    while process.poll() is None and not list(Path().glob("prinax-*")):
+        time.sleep(0.05)
+    time.sleep(0.2)  # for it to reach the read that blocks
+    return process
+
+
+@posix
+@pytest.mark.parametrize("name", ["SIGINT", "SIGHUP", "SIGTERM"])
+def test_a_wait_for_standard_input_can_be_stopped_and_leaves_nothing(name):
+    with waiting_for_input() as process:
+        process.send_signal(getattr(signal, name))
+        assert process.wait(30) == 128 + getattr(signal, name)
+        assert b"Traceback" not in process.stderr.read()
+    assert os.listdir() == ["data.csv"]
+
+
+@posix
+def test_under_nohup_a_closed_terminal_stops_nothing():
+    with waiting_for_input(hangup=signal.SIG_IGN) as process:
+        process.send_signal(signal.SIGHUP)
+    assert (process.returncode, sorted(os.listdir())) == (0, ["data.csv", "m", "s.csv"])
+
+
+@pytest.mark.parametrize(
+    ("encoding", "arguments", "expected"),
+    [
+        ("cp932", "fit --help", "(spectrum − a) / b"),
+        ("cp1252", "fit --help", "(spectrum - a) / b"),
+        ("cp1252", "explain data.csv --exclude d", "det(C - LI) = 0"),
+        ("cp437", "explain data.csv", "C = Z'Z / (n - 1)"),
+    ],
+)
+def test_output_in_a_windows_code_page_is_readable(encoding, arguments, expected):
+    environment = os.environ | {"PYTHONIOENCODING": encoding}
+    out = subprocess.check_output([*PRINAX, *arguments.split()], env=environment).decode(encoding)
+    assert expected in " ".join(out.replace("－", "−").split())
+    assert "\\" not in out
+
+
+def test_a_name_outside_the_code_page_is_escaped_and_tables_stay_utf_8():
+    Path("data.csv").write_text("名,a,温度\n甲,1,2\n乙,3,1\n丙,4,7\n", "utf-8")
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    command = [*PRINAX, "fit", "data.csv", "--scores", "-"]
+    ran = subprocess.run(command, env=environment, capture_output=True, check=True)
+    assert ran.stdout.decode().startswith("名,PC1,PC2\n甲,")
+    assert rb"\u6e29\u5ea6" in ran.stderr
 
 
 def imported_by(*arguments):

@@ -12,6 +12,7 @@ from prinax.cli.explain import explain
 from prinax.cli.fit import fit
 from prinax.cli.how_many import how_many
 from prinax.cli.outliers import check, monitor, outliers
+from prinax.cli.printing import take_any_character
 from prinax.cli.running import Command, as_command
 from prinax.cli.select import select
 from prinax.cli.transform import reconstruct, transform
@@ -49,4 +50,6 @@ def main() -> None:
     for name in ("stdin", "stdout", "stderr"):
         if getattr(sys, name) is None:  # The caller has closed it.
             setattr(sys, name, open(os.devnull, "r+"))  # noqa: SIM115
+    take_any_character(sys.stdout)
+    take_any_character(sys.stderr)
     app(prog_name="prinax")

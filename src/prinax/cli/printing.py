@@ -1,5 +1,7 @@
 """Results to standard output, notices to standard error. Text from the data stays plain text."""
 
+import codecs
+import io
 import json
 import shlex
 import sys
@@ -10,6 +12,24 @@ from typing import Any
 from prinax.errors import Message, Option, printable
 
 FLAGS = {"n_components": "-k", "n_features": "-n", "n_resamples": "--resamples", "steps": "--step"}
+# The signs in prinax's own text, for a stream whose encoding lacks them.
+PLAIN_SIGNS = {
+    "−": "-", "–": "-", "×": "x", "·": "*", "…": "...", "²": "^2", "³": "^3", "ᵀ": "'",
+    "√": "sqrt ", "≤": "<=", "≥": ">=", "±": "+/-", "°": " degrees",
+    "λ": "L", "Σ": "sum ", "χ": "chi", "η": "eta",
+}  # fmt: skip
+
+
+def take_any_character(stream: object) -> None:
+    """Redirected on Windows, a stream has the locale's code page, and would raise at the rest."""
+
+    def respell(error: Any) -> tuple[str, int]:
+        lacking = error.object[error.start : error.end].translate(str.maketrans(PLAIN_SIGNS))
+        return lacking.encode("ascii", "backslashreplace").decode(), error.end
+
+    codecs.register_error("prinax", respell)
+    if isinstance(stream, io.TextIOWrapper):
+        stream.reconfigure(errors="prinax")
 
 
 def as_flag(named: Option) -> str:

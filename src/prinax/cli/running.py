@@ -1,7 +1,6 @@
 """What every command gets: shared groups of options, notices, and a clean end to any failure."""
 
 import inspect
-import io
 import os
 import signal
 import sys
@@ -11,6 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import is_dataclass
 from functools import wraps
+from importlib import import_module
 from typing import Any
 
 import typer
@@ -19,6 +19,8 @@ from typer.core import TyperCommand
 import prinax
 from prinax.cli.printing import tell
 from prinax.errors import Notice, PrinaxError
+
+ENDING_SIGNALS = "SIGTERM", "SIGHUP", "SIGBREAK"  # The last is Ctrl-Break, on Windows.
 
 
 class Command(TyperCommand):
@@ -70,10 +72,8 @@ def _notices() -> Iterator[None]:
 
 @contextmanager
 def _clean_end() -> Iterator[None]:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with _unwinding_on_termination():
+        with _unwinding_on_signals():
             yield
         sys.stdout.flush()
     except PrinaxError as error:
@@ -97,13 +97,27 @@ def _clean_end() -> Iterator[None]:
 
 
 @contextmanager
-def _unwinding_on_termination() -> Iterator[None]:
-    """Let `kill` remove half-written files, as Ctrl-C does."""
+def _unwinding_on_signals() -> Iterator[None]:
+    """Let Ctrl-C, `kill` and a closed terminal stop any wait, and remove half-written files."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return
-    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    # The import puts in a handler for Ctrl-C under which a wait for a pipe goes on (SA_RESTART).
+    import_module("polars")
+    signal.signal(signal.SIGINT, signal.getsignal(signal.SIGINT))
+    # A signal that is ignored, as under nohup, stays so.
+    ends = [getattr(signal, name) for name in ENDING_SIGNALS if hasattr(signal, name)]
+    ends = [number for number in ends if signal.getsignal(number) is signal.SIG_DFL]
+
+    def unwind(number: int, _: object) -> None:
+        while ends:  # A terminal and its shell each hang up. The second must not cut the tidying.
+            signal.signal(ends.pop(), signal.SIG_IGN)
+        sys.exit(128 + number)
+
+    for number in ends:
+        signal.signal(number, unwind)
     try:
         yield
     finally:
-        signal.signal(signal.SIGTERM, before)
+        for number in ends:
+            signal.signal(number, signal.SIG_DFL)
