@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from prinax.core import Block, CellError
 from prinax.errors import option
+from prinax.steps.graph import Graph
 from prinax.steps.step import Step
 
 
@@ -30,6 +31,10 @@ class Log(Step):
             raise CellError(f"Cannot take the {self.words()} of {value:g}", row, column, advice)
         logs = xp.log1p(cells) if self.offset == 1 else xp.log(cells - floor if floor else cells)
         return block.with_cells(logs if self.base == math.e else logs / math.log(self.base))
+
+    def export(self, graph: Graph, rows: str, width: int) -> str:
+        logs = graph.op("Log", graph.op("Add", rows, self.offset) if self.offset else rows)
+        return logs if self.base == math.e else graph.op("Div", logs, math.log(self.base))
 
     def undo(self, block: Block) -> Block:
         xp, logs = block.xp, block.values * math.log(self.base)

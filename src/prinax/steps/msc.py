@@ -8,6 +8,7 @@ import numpy as np
 from prinax.core import Array, Block, Source
 from prinax.core.plugin import learned
 from prinax.steps.census import observed_columns
+from prinax.steps.graph import Graph
 from prinax.steps.norms import centred_rows, observed
 from prinax.steps.step import Step
 
@@ -17,6 +18,8 @@ class MSC(Step):
     """Fit each spectrum as a + b · the mean spectrum, and keep (spectrum − a) / b."""
 
     reference: Array = learned()
+
+    evens_rows = True
 
     def learn(self, rows: Source) -> Self:
         reference = observed_columns(rows)[0]
@@ -36,6 +39,13 @@ class MSC(Step):
         corrected = rows.divide_rows(xp.where(slopes != 0, slopes, 1.0)).values
         corrected += reference - centred.values
         return block.holding(corrected)
+
+    def export(self, graph: Graph, rows: str, width: int) -> str:
+        reference = graph.op("Add", graph.op("Mul", rows, 0), self.reference)  # with the row's gaps
+        x, y = graph.centred(reference), graph.centred(rows)
+        along, spread = (graph.row_sums(graph.op("Mul", x, other)) for other in (y, x))
+        corrected = graph.divided(y, graph.divided(along, spread))
+        return graph.op("Add", corrected, graph.op("Sub", reference, x))
 
     def words(self) -> str:
         return "rows corrected for scatter (MSC)"

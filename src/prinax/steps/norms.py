@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from prinax.core import FLOAT64, Block, Rows
+from prinax.steps.graph import Graph
 from prinax.steps.step import Step
 
 SQUARABLE = 1e-280, 1e280  # sums of squares that have neither lost digits nor overflowed
@@ -14,8 +15,13 @@ SQUARABLE = 1e-280, 1e280  # sums of squares that have neither lost digits nor o
 class L2(Step):
     """Scale each row to length 1, as for embeddings."""
 
+    evens_rows = True
+
     def apply(self, block: Block) -> Block:
         return _to_unit(block, 0, block.values.shape[1])
+
+    def export(self, graph: Graph, rows: str, width: int) -> str:
+        return _export_unit(graph, rows, 0, width)
 
     def words(self) -> str:
         return "rows normalised (l2)"
@@ -28,8 +34,13 @@ class L2(Step):
 class SNV(Step):
     """Give each row mean 0 and deviation 1, as for spectra (standard normal variate)."""
 
+    evens_rows = True
+
     def apply(self, block: Block) -> Block:
         return _to_unit(centred_rows(block), 1, 1)
+
+    def export(self, graph: Graph, rows: str, width: int) -> str:
+        return _export_unit(graph, graph.centred(rows), 1, 1)
 
     def words(self) -> str:
         return "rows normalised (snv)"
@@ -67,3 +78,9 @@ def _to_unit(block: Block, lost: int, cells: int) -> Block:
         block, squares = block.divide_rows(units), known.divide_rows(units).row_squares()
     lengths = xp.sqrt(squares * cells / (count - lost))
     return block.divide_rows(xp.where(lengths > 0, lengths, 1.0))
+
+
+def _export_unit(graph: Graph, rows: str, lost: int, cells: int) -> str:
+    squares = graph.op("Mul", graph.row_sums(graph.op("Mul", rows, rows)), cells)
+    mean_square = graph.op("Div", squares, graph.op("Sub", graph.row_counts(rows), lost))
+    return graph.divided(rows, graph.op("Sqrt", mean_square))

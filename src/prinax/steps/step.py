@@ -9,6 +9,20 @@ import numpy as np
 
 from prinax.core import Array, Block, Needs, Source
 from prinax.core.plugin import Plugin
+from prinax.errors import PrinaxError
+from prinax.steps.graph import Graph
+
+
+class Labels:
+    """The label columns of a table, each read once."""
+
+    def __init__(self, given: Source) -> None:
+        self.given, self._read = given, dict[str, Array]()
+
+    def __getitem__(self, name: str) -> Array:
+        if name not in self._read:
+            self._read[name] = self.given.column(name)
+        return self._read[name]
 
 
 @dataclass(frozen=True)
@@ -17,13 +31,34 @@ class Step(Plugin):
 
     by_column: ClassVar[bool] = False  # it treats all columns alike, and each on its own
     alters: ClassVar[bool] = True  # False where it only picks or copies values
+    evens_rows: ClassVar[bool] = False  # it takes out each row's overall size
+
+    def learns(self) -> bool:
+        """Whether it must see all rows before it can be applied."""
+        return bool(self.keys(settings=False))
 
     def learn(self, rows: Source) -> Self:
         """The step with its `learned` fields filled in from the rows that reach it."""
         return self
 
+    def labels(self) -> tuple[str, ...]:
+        """The columns that it reads beside the variables. With any, the next two methods count."""
+        return ()
+
+    def learn_beside(self, rows: Source, labels: Labels, missing: str) -> Self:
+        """`learn`, from rows that all keep their places, since none has been dropped yet."""
+        return self
+
+    def beside(self, labels: Labels) -> "Step":
+        """The step to apply to the rows that have these labels."""
+        return self
+
     def apply(self, block: Block) -> Block:
         raise NotImplementedError
+
+    def export(self, graph: Graph, rows: str, width: int) -> str | None:
+        """`apply` in ONNX's operators, or None where they cannot express it."""
+        return None
 
     def undo(self, block: Block) -> Block | None:
         """Back to the units before the step, or None where the step has lost them."""
@@ -52,6 +87,27 @@ class Step(Plugin):
     def names(self, names: Sequence[str]) -> tuple[str, ...]:
         width = len(names)
         return tuple(names[self.traced(width, column)] for column in range(self.width(width)))
+
+
+def through(
+    steps: Sequence[Step], source: Source, gappy: bool, backwards: bool, labels: Labels | None
+) -> Source:
+    """The source after these steps."""
+    for step in steps:
+        source = stepped(step.beside(labels) if labels else step, gappy, backwards, source)
+    return source
+
+
+def without_labels(given: Source, steps: Sequence[Step]) -> Source:
+    """A column that a step reads as a label is no variable, even where it holds numbers."""
+    if not (names := [name for step in steps for name in step.labels()]):
+        return given
+    if not given.schema.roles:
+        raise PrinaxError(f"This data has no column names, so {names[0]!r} names nothing.")
+    schema, taken = given.schema, given.schema.spelled(names)
+    if len(variables := [name for name in schema.variables if name not in taken]) == given.width:
+        return given
+    return given.select(variables).with_labels(list(dict.fromkeys([*schema.labels, *taken])))
 
 
 def stepped(step: Step, gappy: bool, backwards: bool, source: Source) -> Source:

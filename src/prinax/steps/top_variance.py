@@ -8,6 +8,7 @@ import numpy as np
 from prinax.core import Array, Block, Source
 from prinax.core.plugin import learned
 from prinax.steps.census import observed_columns
+from prinax.steps.graph import Graph
 from prinax.steps.step import Step, columns_at
 
 TIED = 1e-10  # variances this close, relatively, differ by the rounding of one storage or another
@@ -38,7 +39,12 @@ class TopVariance(Step):
     def apply(self, block: Block) -> Block:
         return columns_at(self.kept.astype(np.intp, copy=False), block)
 
+    def export(self, graph: Graph, rows: str, width: int) -> str:
+        return graph.columns(rows, self.kept)
+
     def words(self) -> str:
+        if self.kept is not None and len(self.kept) < self.n:
+            return f"all {len(self.kept):,} columns, as there are under {self.n:,}"
         return f"the {self.n:,} columns that vary most"
 
     def keeps_zeros(self) -> bool:
