@@ -9,14 +9,17 @@ from prinax.steps import CLR, SNV, LibrarySize, Log, Step, TopVariance
 class Preset(NamedTuple):
     steps: tuple[Step, ...] = ()
     options: Mapping[str, Any] = {"scale": None}
+    components: int = 0  # for the command, where 90% would take thousands
 
 
 PRESETS = {
     "counts": Preset((LibrarySize("median-ratio"), Log(2, 1), TopVariance(500))),
-    "single-cell": Preset((LibrarySize("total", 1e4), Log(offset=1), TopVariance(2000))),
+    "single-cell": Preset(
+        (LibrarySize("total", 1e4), Log(offset=1), TopVariance(2000)), components=50
+    ),
     "spectra": Preset((SNV(),)),
     "compositions": Preset((CLR(),)),
-    "genotypes": Preset((), {"scale": "binomial", "missing": "mean"}),
+    "genotypes": Preset((), {"scale": "binomial", "missing": "mean"}, components=10),
 }
 
 

@@ -53,7 +53,7 @@ class RemoveEffect(Step):
         sums = rows.reduce(lambda block: _Sums.of(block, design, missing), _Sums.plus, DENSE)
         count = sum(sizes[: len(self.columns)])
         self._require_separable(sums, count)
-        effects, terms = sums.solved()[:count], []
+        effects, terms = sums.solved()[:count], list[tuple[int, int, float]]()
         for at, factor in enumerate(factors[: len(self.columns)]):
             own = slice(len(terms), len(terms) + factor.size)
             if factor.keys is None:
@@ -72,8 +72,8 @@ class RemoveEffect(Step):
         every = np.arange(len(sums.products))
         if rank(every) >= sums.n_rows:
             raise PrinaxError(
-                f"{listing(self.labels())} can explain each of the {sums.n_rows:,} rows exactly, so "
-                "no variance would be left. Remove only what several rows share."
+                f"{listing(self.labels())} can explain each of the {sums.n_rows:,} rows exactly, "
+                "so no variance would be left. Remove only what several rows share."
             )
         if rank(every) < rank(np.append(every[:count], -1)) + rank(every[count:]) - 1:
             raise PrinaxError(
@@ -140,7 +140,7 @@ class _Sums(NamedTuple):
     n_rows: int
     products: Array
     right: Array
-    lost: dict[int, Array]  # for each variable with gaps, their rows' part of `products`
+    lost: dict[int, Any]  # for each variable with gaps, their rows' part of `products`
 
     @classmethod
     def of(cls, block: Block, design: _Design, missing: str) -> Self:
