@@ -12,7 +12,7 @@ from prinax.core.plugin import learned
 from prinax.errors import PrinaxError, announce, listing, option
 from prinax.schema.names import as_number, is_absent
 from prinax.steps.gaps import find_gaps, usable_rows
-from prinax.steps.step import Labels, Step
+from prinax.steps.step import LabelColumns, Step
 
 MOST_CODES = 20  # whole numbers with more distinct values are taken for a quantity
 MOST_TERMS = 2000
@@ -43,14 +43,16 @@ class RemoveEffect(Step):
     def labels(self) -> tuple[str, ...]:
         return (*self.columns, *self.keep)
 
-    def learn_beside(self, rows: Source, labels: Labels, missing: str) -> Self:
-        factors = [_factor(name, labels, self.numbers) for name in self.labels()]
+    def learn_beside(self, rows: Source, labels: LabelColumns, missing: str) -> Self:
+        factors = [_covariate(name, labels, self.numbers) for name in self.labels()]
         sizes = [factor.size for factor in factors]
         if sum(sizes) > MOST_TERMS:
             name = self.labels()[int(np.argmax(sizes))]
             raise PrinaxError(f"{name!r} has {max(sizes):,} groups, which is too many to remove.")
         design = _Design([(factor.codes, factor.size) for factor in factors])
-        sums = rows.reduce(lambda block: _Sums.of(block, design, missing), _Sums.plus, DENSE)
+        sums = rows.reduce(
+            lambda block: _Equations.of(block, design, missing), _Equations.plus, DENSE
+        )
         count = sum(sizes[: len(self.columns)])
         self._require_separable(sums, count)
         effects, terms = sums.solved()[:count], list[tuple[int, int, float]]()
@@ -64,7 +66,7 @@ class RemoveEffect(Step):
                 terms += [(at, 1, key) for key in factor.keys]
         return replace(self, terms=np.array(terms, FLOAT64), effects=effects)
 
-    def _require_separable(self, sums: "_Sums", count: int) -> None:
+    def _require_separable(self, sums: "_Equations", count: int) -> None:
         def rank(terms: Array) -> int:
             part = sums.products[np.ix_(terms, terms)]
             return int(np.linalg.matrix_rank(part, rtol=SINGULAR, hermitian=True))
@@ -81,7 +83,7 @@ class RemoveEffect(Step):
                 f"{listing(self.keep)}, as they are confounded. Remove neither, or both."
             )
 
-    def beside(self, labels: Labels) -> Step:
+    def beside(self, labels: LabelColumns) -> Step:
         parts = []
         for at, name in enumerate(self.columns):
             _, grouped, known = self.terms[self.terms[:, 0] == at].T
@@ -134,7 +136,7 @@ class _Subtraction(Step):
         return block.holding(block.values - fitted)
 
 
-class _Sums(NamedTuple):
+class _Equations(NamedTuple):
     """The normal equations. The last term is the intercept."""
 
     n_rows: int
@@ -159,10 +161,10 @@ class _Sums(NamedTuple):
         right = block.fetch(block.load(weighted) @ block.values)
         return cls(int(np.count_nonzero(weights)), weighted @ terms, right, lost)
 
-    def plus(self, more: "_Sums") -> "_Sums":
+    def plus(self, more: "_Equations") -> "_Equations":
         lost = {j: self.lost.get(j, 0) + more.lost.get(j, 0) for j in self.lost | more.lost}
         both = self.n_rows + more.n_rows, self.products + more.products, self.right + more.right
-        return _Sums(*both, lost)
+        return _Equations(*both, lost)
 
     def solved(self) -> Array:
         effects = _solved(self.products, self.right)
@@ -181,7 +183,7 @@ def _solved(products: Array, right: Array) -> Array:
     return effects
 
 
-class _Factor(NamedTuple):
+class _Covariate(NamedTuple):
     codes: Array  # each row's group, or its z-scored quantity
     keys: Array | None = None  # of the groups, ascending
     centre: float = 0.0
@@ -192,7 +194,7 @@ class _Factor(NamedTuple):
         return 1 if self.keys is None else len(self.keys)
 
 
-def _factor(name: str, labels: Labels, numbers: str) -> _Factor:
+def _covariate(name: str, labels: LabelColumns, numbers: str) -> _Covariate:
     cells, places = _distinct(name, labels)
     values = _as_numbers(cells)
     grouped = numbers == "groups" or bool(np.isnan(values).any())
@@ -205,13 +207,13 @@ def _factor(name: str, labels: Labels, numbers: str) -> _Factor:
         )
     if grouped:
         keys, codes = np.unique(_keys(cells), return_inverse=True)
-        return _Factor(codes[places], keys)
+        return _Covariate(codes[places], keys)
     values = values[places]
     centre, spread = float(values.mean()), float(values.std()) if len(cells) > 1 else np.inf
-    return _Factor((values - centre) / spread, None, centre, spread)
+    return _Covariate((values - centre) / spread, None, centre, spread)
 
 
-def _distinct(name: str, labels: Labels) -> tuple[Array, Array]:
+def _distinct(name: str, labels: LabelColumns) -> tuple[Array, Array]:
     """A column's distinct cells as text, and the place of each row's among them."""
     column, seen = labels[name], dict[Any, int]()
     places = np.array([seen.setdefault(str(cell).strip(), len(seen)) for cell in column.tolist()])

@@ -13,7 +13,7 @@ from prinax.errors import PrinaxError
 from prinax.steps.graph import Graph
 
 
-class Labels:
+class LabelColumns:
     """The label columns of a table, each read once."""
 
     def __init__(self, given: Source) -> None:
@@ -45,11 +45,11 @@ class Step(Plugin):
         """The columns that it reads beside the variables. With any, the next two methods count."""
         return ()
 
-    def learn_beside(self, rows: Source, labels: Labels, missing: str) -> Self:
+    def learn_beside(self, rows: Source, labels: LabelColumns, missing: str) -> Self:
         """`learn`, from rows that all keep their places, since none has been dropped yet."""
         return self
 
-    def beside(self, labels: Labels) -> "Step":
+    def beside(self, labels: LabelColumns) -> "Step":
         """The step to apply to the rows that have these labels."""
         return self
 
@@ -90,7 +90,7 @@ class Step(Plugin):
 
 
 def through(
-    steps: Sequence[Step], source: Source, gappy: bool, backwards: bool, labels: Labels | None
+    steps: Sequence[Step], source: Source, gappy: bool, backwards: bool, labels: LabelColumns | None
 ) -> Source:
     """The source after these steps."""
     for step in steps:
