@@ -71,6 +71,8 @@ class ReadOptions(TypedDict, total=False):
     metadata: Annotated[Path | None, About(None, "More labels, joined on the row label.", "FILE")]
     transpose: Annotated[bool, About(False, "The variables are in rows.")]
     missing_values: Annotated[Sequence[str], About((), "Marks a gap, such as -999.", "TEXT")]
+    real_values: Annotated[Sequence[str], About((), "Marks no gap, though it looks so.", "NUMBER")]
+    half_limit: Annotated[bool, About(False, "Read <0.5 or <LOD as half of the limit.")]
     decimal: Annotated[str | None, About(None, "The decimal mark: . or ,", "MARK")]
     sheet: Annotated[str | int | None, About(None, "By name, or by number from 1.", "NAME")]
     separator: Annotated[str | None, About(None, "A character, or a word such as tab.", "MARK")]
