@@ -20,6 +20,8 @@ Path = str | os.PathLike[str]
 Wanted = Sequence[str] | None  # a model's columns, or None for those that are numeric
 Rule = Literal["kaiser", "broken-stick", "parallel", "gavish-donoho", "mle"]
 Solver = Literal["auto", "covariance", "gram", "lanczos", "qr"]
+Scale = Literal["zscore", "minmax", "pareto", "binomial"]
+PresetName = Literal["counts", "single-cell", "spectra", "compositions", "genotypes"]
 WeightKind = Literal["frequency", "relative"]
 RULES = get_args(Rule)
 
@@ -43,6 +45,7 @@ class About(NamedTuple):
 class FitOptions(TypedDict, total=False):
     """The keywords of every function that fits, in the order in which they act."""
 
+    preset: Annotated[PresetName | None, About(None, "A field's usual steps and scale.")]
     weights: Annotated[Any, About(None, "A column of row weights, or a vector.", "NAME")]
     weight_kind: Annotated[WeightKind, About("frequency", "Repeated rows, or only ratios.")]
     max_missing: Annotated[float, About(0.5, "Set aside columns with more gaps.", "SHARE")]
@@ -52,8 +55,9 @@ class FitOptions(TypedDict, total=False):
     diff: Annotated[bool, About(False, "Analyse the changes from row to row.")]
     lags: Annotated[int, About(0, "Add so many previous values as variables.", "N")]
     missing: Annotated[Literal["error", "drop", "mean", "impute"], About("error", "For gaps.")]
-    scale: Annotated[Literal["zscore", "minmax", "pareto"] | None, About(None, "For each column.")]
+    scale: Annotated[Scale | None, About(None, "For each column.")]
     feature_range: Annotated[tuple[float, float], About((0, 1), "Of minmax.", "LOW HIGH")]
+    column_weights: Annotated[Any, About(None, "Multiply variances: a=2,b=0.5.", "WEIGHTS")]
     center: Annotated[bool, About(True, "Subtract the column means.")]
     kind: Annotated["Kind | str", About("classical", "The kind of PCA.", "KIND")]
     whiten: Annotated[bool, About(False, "Give the scores unit variance.")]
@@ -69,6 +73,8 @@ class ReadOptions(TypedDict, total=False):
     labels: Annotated[Sequence[str], About((), "Numeric columns that only label rows.", "NAMES")]
     exclude: Annotated[Sequence[str], About((), "Columns to leave out.", "NAMES")]
     metadata: Annotated[Path | None, About(None, "More labels, joined on the row label.", "FILE")]
+    layer: Annotated[str | None, About(None, "Of .h5ad; a NetCDF or HDF5 variable.", "NAME")]
+    dimension: Annotated[str | None, About(None, "Of a field: what its rows run along.", "NAME")]
     transpose: Annotated[bool, About(False, "The variables are in rows.")]
     missing_values: Annotated[Sequence[str], About((), "Marks a gap, such as -999.", "TEXT")]
     real_values: Annotated[Sequence[str], About((), "Marks no gap, though it looks so.", "NUMBER")]

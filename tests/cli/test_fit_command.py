@@ -76,7 +76,7 @@ def test_options_mean_what_they_do_in_the_library(run, flags, options):
 
 def test_the_help_lists_the_librarys_choices_and_steps(run):
     shown = run("fit", "--help").out
-    assert "zscore|minmax|pareto|none" in shown
+    assert "zscore|minmax|pareto|binomial|none" in shown
     assert all(name in shown for name in [*prinax.steps.STEPS, *prinax.kinds.KINDS])
 
 

@@ -45,6 +45,10 @@ OPTIONS = {
     "minmax, uncentred": {"scale": "minmax", "feature_range": (-1, 1), "center": False},
     "l2, whitened": {"normalize": "l2", "whiten": True},
     "snv": {"normalize": "snv"},
+    "cells": {"preset": "single-cell", "steps": ["top-variance:4"], "column_weights": range(9)},
+    "counts, spectra": {
+        "steps": ["log:offset=2", "library-size:median-ratio", "savitzky-golay:5,2"]
+    },
     "weights": {"weights": WEIGHTS, "scale": "minmax"},
     "relative weights, lags": {"weights": WEIGHTS + 1, "weight_kind": "relative", "lags": 2},
     "diff": {"diff": True, "lags": 1},

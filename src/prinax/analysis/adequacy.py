@@ -71,7 +71,7 @@ def adequacy(data: Any, **options: Unpack[FitOptions]) -> Adequacy:
         raise _too_few_rows(source.n_rows, source.width)
     if options.get("missing") == "impute":
         options["missing"] = "mean"
-    model = fit(source, None, **(options | {"scale": "zscore"}))
+    model = fit(source, None, **(options | {"scale": "zscore", "column_weights": None}))
     varying = model.std > 0
     width = int(varying.sum())
     _require_invertible(model, width)

@@ -60,6 +60,8 @@ def _parameters(declared: Declared, without: str = "") -> list[Parameter]:
             hint, default, help = list[str], None, f"{help} Repeatable."
         elif hint not in (int, float, int | None, tuple[float, float]):
             hint = str
+        if name in DEFAULTS:  # None tells that it was not given, so that a preset may set it.
+            default, help = None, f"{help} By default {DEFAULTS[name]}."
         annotation = Annotated[hint, Option(flag, help=help, metavar=metavar)]  # type: ignore[valid-type]
         parameters.append(_parameter(name, default=default, annotation=annotation))
     return [parameter for parameter in parameters if parameter.name != without]
@@ -73,6 +75,7 @@ class Reading:
     def __init__(self, **given: Any) -> None:
         self.given: Any = given
         self.metadata: str | None = given["metadata"]
+        self.fitting: Fitting | None = None  # of the same command
 
     def open(self, files: Sequence[str], wanted: Wanted = None) -> "FileSource":
         from prinax.storage.files.opening import open_source
@@ -81,6 +84,8 @@ class Reading:
         # Messages and outputs of the command always name a column, if only as x3.
         table = open_source(list(files), checked_reading(self.given), wanted).but(named=True)
         announce(*table.notices)
+        if self.fitting and wanted is None:
+            self.fitting.suit(table)
         return table
 
 
@@ -104,8 +109,9 @@ class Fitting:
     def __init__(self, components: str | None = "all", **given: Any) -> None:
         self.components, self.running = components, {x: given[x] for x in ("device", "progress")}
         self.options: Any = given | {"steps": given["steps"] or ()}
-        self.options["scale"] = None if given["scale"] == "none" else given["scale"]
-        filling = given["missing"] in ("impute", "mean")
+        self._given, self._count = given, 0
+        self._use_preset(given["preset"])
+        filling = self.options["missing"] in ("impute", "mean")
         for name, useful, need in (
             ("feature_range", given["scale"] == "minmax", "--scale minmax"),
             ("weight_kind", given["weights"], "--weights"),
@@ -114,6 +120,26 @@ class Fitting:
             if not useful and given[name] != FITTING.defaults[name]:
                 raise PrinaxError(f"--{name.replace('_', '-')} needs {need}.")
         self.request()  # A mistake should not wait for the files to be read.
+
+    def _use_preset(self, preset: str | None) -> None:
+        from prinax.steps.presets import preset_options
+
+        usual = {**DEFAULTS, **preset_options(preset), "preset": preset}
+        for name, default in usual.items():
+            self.options[name] = (
+                None if self._given[name] == "none" else self._given[name] or default
+            )
+
+    def suit(self, table: "FileSource") -> None:
+        """Take the defaults that depend on the table."""
+        from prinax.cli.fields import warn_of_depth
+        from prinax.steps.presets import PRESETS
+
+        if preset := self._given["preset"] or getattr(table.files[0], "preset", None):
+            self._use_preset(preset)
+            self._count = min(PRESETS[preset].components, table.estimated_rows - 1, table.width)
+        else:
+            warn_of_depth(table, self.request().steps)
 
     def request(self) -> "Request":
         from prinax.fitting import Request
@@ -125,7 +151,11 @@ class Fitting:
         said = []
         if self.options["scale"] == "zscore":
             said.append("Columns are z-scored (--scale none keeps their units).")
-        if self.components is None:
+        if self.options["preset"] and not self._given["preset"]:
+            said.append(f"Used --preset {self.options['preset']}, as is usual for this format.")
+        if self.components is None and self._count:
+            said.append(f"Kept {self._count} components (-k changes that).")
+        elif self.components is None:
             said.append(
                 f"Kept {SHARE:.0%} of the variance, and at least {FEWEST} components where they "
                 "exist (-k changes that)."
@@ -136,7 +166,7 @@ class Fitting:
     def n_components(self) -> Any:
         text = self.components
         if text is None:
-            return AtLeast(SHARE, FEWEST)
+            return self._count or AtLeast(SHARE, FEWEST)
         if text in ("all", "100%") or text in RULES:
             return text if text in RULES else None
         if number := count_or_share(text):

@@ -46,6 +46,8 @@ def as_command(function: Callable[..., None]) -> Callable[..., None]:
         with _clean_end(), _notices():
             for name, group in groups.items():
                 arguments[name] = group(**{field: arguments.pop(field) for field in spread[name]})
+            if {"reading", "fitting"} <= groups.keys():
+                arguments["reading"].fitting = arguments["fitting"]
             function(**arguments)
 
     keywords = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in parameters]

@@ -18,16 +18,16 @@ CANCELLED = 1e-4  # of its variables' variance, a component has so little only b
 def assemble(
     pipeline: Pipeline, kind: Kind, solved: Solved, request: Request, dtype: DType
 ) -> tuple[Pipeline, Decomposition]:
-    (solution, report), (scale, bounds, center, _) = solved, request.scaling
+    (solution, report), (scale, bounds, center, _, weights) = solved, request.scaling
     low, high = bounds if scale == "minmax" else (0, 1)
     columns, count, components = solution.columns, solution.n_components, solution.components
     width, values, notices = len(columns.mean), solution.values, pipeline.notices
     if columns.rank < width and not columns.variances.all():
         components = components * (columns.variances > 0)
-        if scale or not columns.rank:
+        if (scale and not columns.std.all()) or not columns.rank:
             named = pipeline.columns or pipeline.steps
             names = pipeline.variable_names() if named else pipeline.used.tolist()
-            constant = [names[i] for i in np.flatnonzero(columns.variances == 0)]
+            constant = [names[i] for i in np.flatnonzero(columns.variances + columns.std == 0)]
             which = f"column{'s' * (len(constant) > 1)} {listing(constant)}"
             notices += (f"Constant, so without weight in any component: {which}.",)
     if len(components) < count:
@@ -36,6 +36,7 @@ def assemble(
         values = np.pad(values, (0, most - len(values)))
     measures = columns.mean, columns.std, columns.offset, columns.scale, columns.n_rows
     scaler = Scaler(*measures, columns.effective_rows, scale, (float(low), float(high)), center)
+    scaler = scaler if weights is None else scaler._replace(column_weights=weights)
     return pipeline._replace(scaler=scaler, notices=notices), Decomposition(
         kind=kind,
         components=np.multiply(components, rule_signs(components)[:, None], order="C"),

@@ -18,7 +18,8 @@ from prinax.progress import ProgressBar
 from prinax.solvers import ScaledTable
 from prinax.solvers.goal import Solution, check_count
 from prinax.steps.prepared import BACKWARDS, Prepared
-from prinax.storage import on_device
+from prinax.steps.step import without_labels
+from prinax.storage import as_source, on_device
 
 
 @FITTING.spelled_out()
@@ -59,6 +60,7 @@ def fit_source(data: Any, request: Request) -> Fit:
 
 def entered(data: Any, request: Request) -> Prepared:
     """The data with its weights, in an empty pipeline."""
+    data = without_labels(as_source(data), request.steps)
     rows = Prepared(None, data, request.options["weights"], request.device)
     if request.scaling.relative_weights and rows.vector is not None and rows.vector.any():
         rows.vector = rows.vector / rows.vector.max()  # so that their squares stay in range
@@ -71,7 +73,7 @@ def decompose(rows: Prepared, request: Request, dtype: DType) -> Decomposed:
     goal = request.goal(dtype)
     try:
         # Complete data takes no more passes for being allowed gaps.
-        learned = rows.learning(request.steps)
+        learned = request.learned(rows)
         source = learned.counted()
         if isinstance(goal.keep, int):
             check_count(goal.keep, None if source.n_rows == 1 else source.n_rows, source.width)

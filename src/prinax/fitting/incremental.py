@@ -77,6 +77,8 @@ class RunningFit:
 def _needing_all_rows(request: Request) -> str | None:
     if request.missing in ("mean", "impute"):
         return option("missing", request.missing)
+    if request.options["column_weights"] is not None:
+        return option("column_weights")
     if not isinstance(request.kind, Classical):
         return option("kind", request.kind.name())
-    return next((repr(step) for step in request.steps if step.keys(settings=False)), None)
+    return next((repr(step) for step in request.steps if step.learns()), None)

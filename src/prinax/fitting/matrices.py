@@ -18,7 +18,7 @@ from prinax.steps.step import columns_at, run
 def _matrix(data: Any, options: FitOptions) -> tuple[Array, Columns]:
     request = Request(None if options.get("missing") == "impute" else 0, options)
     if request.missing == "error":
-        rows = entered(data, request).learning(request.steps)
+        rows = request.learned(entered(data, request))
     else:
         rows = fit_source(data, request).rows
     table = ScaledTable(rows.decomposed(), request.scaling)
@@ -44,7 +44,8 @@ def correlation(data: Any, **options: Unpack[FitOptions]) -> Array:
     >>> prinax.correlation(rows).round(2).tolist()[0]
     [1.0, 0.17, 0.83]
     """
-    matrix, columns = _matrix(data, options | {"scale": "zscore", "center": True})
+    plain: FitOptions = {"scale": "zscore", "center": True, "column_weights": None}
+    matrix, columns = _matrix(data, options | plain)
     np.fill_diagonal(matrix, columns.std > 0)
     return np.clip(matrix, -1, 1, out=matrix)
 
@@ -61,7 +62,7 @@ def impute(data: Any, n_components: Components = None, **options: Unpack[FitOpti
     probe = Block(np.empty((0, 1)))
     lasting = (s for s in request.steps if s.history() or not (s.by_column and s.undo(probe)))
     if step := next(lasting, None):
-        asked = [name for name in ("normalize", "steps", "diff", "lags") if options.get(name)]
+        asked = [x for x in ("preset", "normalize", "steps", "diff", "lags") if options.get(x)]
         raise PrinaxError(f"impute cannot take {listing(asked)}: {step.name()} cannot be undone.")
     if request.missing not in ("impute", "mean"):
         raise PrinaxError(f"impute takes {option('missing', 'impute')} or 'mean'.")

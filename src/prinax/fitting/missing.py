@@ -21,7 +21,7 @@ def decompose_gappy(rows: Prepared, request: Request, goal: Goal) -> Decomposed:
     rows.numbers = rows.numbers.for_many_passes()
     raw = take_census(rows.numbers)
     aside, notices = _too_empty(raw, rows.pipeline.column_names(), request)
-    rows = rows.but(aside=aside, max_missing=request.options["max_missing"]).learning(request.steps)
+    rows = request.learned(rows.but(aside=aside, max_missing=request.options["max_missing"]))
     census = take_census(rows.stepped()) if aside or request.steps else raw
     names = rows.pipeline.variable_names()
     if empty := [repr(names[i]) for i in np.flatnonzero(census.gaps == census.n_rows)]:

@@ -12,12 +12,17 @@ from prinax.options import FITTING, RULES, AtLeast, Components, FitOptions, refu
 from prinax.solvers import Scaling
 from prinax.solvers.goal import TIE, TOLERANCE, Goal
 from prinax.steps import STEPS, Diff, Lags, Log, Step
+from prinax.steps.column_weights import variable_weights
+from prinax.steps.prepared import Prepared
+from prinax.steps.presets import preset_options, with_preset
 
 _CLASSICAL = Classical()
 
 
 class Request:
     def __init__(self, n_components: Components, given: FitOptions) -> None:
+        if preset := preset_options(given.get("preset")):
+            given = FitOptions(**{**preset, **given})  # type: ignore[typeddict-item]
         options: FitOptions = FITTING.completed(given)
         self.options, self.at_least = options, 0
         if isinstance(n_components, AtLeast):
@@ -39,6 +44,13 @@ class Request:
         options: Any = {**self.options, **changes}
         return Request(options.pop("n_components", asked), options)
 
+    def learned(self, rows: Prepared) -> Prepared:
+        """The rows after the steps. Only then is it known which variables there are to weigh."""
+        rows = rows.learning(self.steps)
+        if (weights := self.options["column_weights"]) is not None:
+            self.scaling = self.scaling._replace(column_weights=variable_weights(weights, rows))
+        return rows
+
     def goal(self, dtype: DType) -> Goal:
         keep = self.keep
         if isinstance(keep, str):
@@ -59,6 +71,7 @@ def _steps(options: FitOptions) -> list[Step]:
         steps.append(STEPS[options["normalize"]]())
     for step in given if isinstance(given, list | tuple) else filter(None, [given]):
         steps.append(as_plugin(step, Step, STEPS, "steps"))
+    steps = with_preset(options["preset"], steps)
     if options["diff"]:
         steps.append(Diff())
     return [*steps, Lags(lags)] if lags else steps

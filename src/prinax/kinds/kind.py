@@ -42,7 +42,7 @@ class Kind(Plugin):
     def projection(self, found: "Decomposition", scaler: Scaler, source: Source) -> Projection:
         """What scores the blocks of a source."""
         matrix = found.components.T
-        if scaler.scaling:
+        if scaler.scales:
             matrix = matrix / scaler.scale[:, None]
         if found.whiten:
             matrix = matrix * found.inverse_deviations

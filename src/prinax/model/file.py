@@ -60,7 +60,7 @@ SOLVER = {"name": _is(str), "reason": _is(str), "passes": _is(int), "error_bound
 # The shape of each array: k components, d variables, and * for any length.
 ARRAYS = {"components": "kd", "eigenvalues": "k", "null": "k"}
 ARRAYS |= dict.fromkeys(["mean", "std", "offset", "scale"], "d")
-OPTIONAL_ARRAYS = {"discarded": "*", "gaps": "d"}
+OPTIONAL_ARRAYS = {"discarded": "*", "gaps": "d", "column_weights": "d"}
 FILLER_ARRAYS = {"filler_offset": "d", "filler_scale": "d", "filler_factors": "*d"}
 
 

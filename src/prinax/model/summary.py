@@ -12,6 +12,7 @@ from prinax.solvers.accuracy import tied
 
 MOST_ROWS = 20
 SCALINGS = {"zscore": "z-scored", "minmax": "min-max scaled", "pareto": "Pareto scaled"}
+SCALINGS["binomial"] = "scaled by √(2p(1 − p))"
 HEADER = ("Eigenvalue", "Share", "Cumulative", "Weighs most")
 
 
@@ -19,6 +20,7 @@ def preparation(model: Model) -> str:
     """What was done to the table, such as "log, z-scored"."""
     scaler = model.pipeline.scaler
     words = [*(step.words() for step in model.steps), SCALINGS.get(scaler.scaling, "unscaled")]
+    words += ["columns weighted"] * (scaler.column_weights is not None)
     words += ["not centred"] * (not scaler.center) + ["whitened"] * model.decomposition.whiten
     return ", ".join(words)
 

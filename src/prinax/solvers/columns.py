@@ -14,7 +14,7 @@ from prinax.solvers.moments import Moments, merge_moments
 
 T = TypeVar("T")
 
-SCALINGS = (None, "zscore", "minmax", "pareto")
+NEGLIGIBLE = 1e-15  # of the largest variance; a column that is weighed down to less gets no weight
 
 
 class Scaling(NamedTuple):
@@ -22,6 +22,11 @@ class Scaling(NamedTuple):
     feature_range: Sequence[float] = (0, 1)
     center: bool = True
     relative_weights: bool = False
+    column_weights: Array | None = None
+
+    @property
+    def scales(self) -> bool:
+        return self.kind is not None or self.column_weights is not None
 
 
 class Columns(NamedTuple):
@@ -77,7 +82,7 @@ def summarize(moments: Moments, scaling: Scaling) -> tuple[Columns, Array]:
     else:
         # Scaling would blow rounding in the last digit up into a variable.
         std[std <= 2 * EPSILON[FLOAT64] * np.abs(mean)] = 0
-        scale = np.where(std > 0, _scale(scaling, std, moments.extremes), 1.0)
+        scale = np.where(std > 0, _scale(scaling, mean, std, moments.extremes), 1.0)
         variances = (std / scale) ** 2
     offset = mean
     if not scaling.center:
@@ -86,6 +91,8 @@ def summarize(moments: Moments, scaling: Scaling) -> tuple[Columns, Array]:
             offset = moments.extremes[0] - scaling.feature_range[0] * scale
         with np.errstate(over="ignore"):
             variances = variances + weight / divisor * ((mean - offset) / scale) ** 2
+    if scaling.column_weights is not None:
+        scale, variances = _weighed(scaling.column_weights, scale, variances)
     if not (total_variance := float(variances.dot(ones(len(mean))))) < np.inf:
         raise PrinaxError("The values are too large to square in float64. Give them other units.")
     rank = min(moments.n_rows - scaling.center, int(np.count_nonzero(variances)))
@@ -113,7 +120,7 @@ def scaled_matrix(columns: Columns, products: Array, scaling: Scaling) -> Array:
     if not scaling.center:
         lift = columns.mean - columns.offset
         products += columns.weight * lift[:, None] * lift
-    if scaling.kind is None:
+    if not scaling.scales:
         products /= columns.divisor
     else:
         multipliers = columns.multipliers
@@ -122,7 +129,21 @@ def scaled_matrix(columns: Columns, products: Array, scaling: Scaling) -> Array:
     return products
 
 
-def _scale(scaling: Scaling, std: Array, extremes: tuple[Array, Array] | None) -> Array:
+def _weighed(weights: Array, scale: Array, variances: Array) -> tuple[Array, Array]:
+    """A weight of 0, as at a pole, leaves a finite scale, which no product then uses."""
+    weighed = variances * weights
+    weighed[(weighed < NEGLIGIBLE * weighed.max()) & (weights < NEGLIGIBLE * weights.max())] = 0
+    return scale / np.sqrt(np.maximum(weights, NEGLIGIBLE**4 * weights.max())), weighed
+
+
+def _scale(
+    scaling: Scaling, mean: Array, std: Array, extremes: tuple[Array, Array] | None
+) -> Array:
+    if scaling.kind == "binomial":
+        if ((std > 0) & ((std > 1.5) | (mean <= 0) | (mean >= 2))).any():
+            scale = option("scale", "binomial")
+            raise PrinaxError(f"{scale} takes genotypes from 0 to 2, and these are other values.")
+        return np.sqrt(np.abs(mean * (1 - mean / 2)))
     if extremes:
         low, high = scaling.feature_range
         span: Array = (extremes[1] - extremes[0]) / (high - low)

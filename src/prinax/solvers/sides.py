@@ -90,7 +90,7 @@ class Tall(Side):
         columns, products = summarize(moments, table.scaling)
         table.known_columns = columns
         magnitudes = moments.magnitudes() / columns.divisor
-        if table.scaling.kind:
+        if table.scaling.scales:
             magnitudes *= columns.multipliers**2
         return scaled_matrix(columns, products, table.scaling), magnitudes
 

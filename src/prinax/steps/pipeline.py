@@ -9,7 +9,7 @@ from prinax.core import Array, Block, Rows, Source, weights_of
 from prinax.schema.names import made_up
 from prinax.steps.gaps import Filler, find_gaps, usable_rows
 from prinax.steps.scaler import UNFITTED, Scaler
-from prinax.steps.step import Step, columns_at, narrowed, stepped
+from prinax.steps.step import LabelColumns, Step, columns_at, narrowed, through
 
 
 class Pipeline(NamedTuple):
@@ -64,13 +64,11 @@ class Pipeline(NamedTuple):
             variables = [step.traced(width, variable) for variable in variables]
         return self.used[list(variables)]
 
-    def apply(self, source: Source, backwards: bool) -> Source:
+    def apply(self, source: Source, backwards: bool, labels: LabelColumns | None = None) -> Source:
         """The source after the steps, and still with its gaps."""
         if self.aside and source.width == self.n_columns:
             source = narrowed(self.used, source)
-        for step in self.steps:
-            source = stepped(step, self.missing != "error", backwards, source)
-        return source
+        return through(self.steps, source, self.missing != "error", backwards, labels)
 
     def settle(self, block: Block) -> tuple[Block, Rows | None]:
         """Fill a block's gaps, and take the weight from the rows that a fit leaves out.

@@ -11,7 +11,7 @@ from prinax.core import weights as weighing
 from prinax.errors import PrinaxError, announce, series
 from prinax.steps.gaps import without_gappy_rows
 from prinax.steps.pipeline import Pipeline
-from prinax.steps.step import Step, run, with_result
+from prinax.steps.step import LabelColumns, Step, run, with_result
 from prinax.storage import as_source, on_device
 
 BACKWARDS = "The rows are dated newest first, so time runs upwards."
@@ -27,7 +27,7 @@ class Prepared:
         wanted = pipeline.column_names() if pipeline and pipeline.columns else None
         self.given, self.device = as_source(data, wanted), device
         self.vector: Array | None = None  # the weights, where they came as one
-        self.weighted = weights is not None
+        self.weighted, self.labels = weights is not None, LabelColumns(self.given)
         numbers = self.numbers = self._weigh(weights)
         if pipeline is None:
             named = self.given.schema.spelled([weights])[0] if isinstance(weights, str) else None
@@ -65,7 +65,9 @@ class Prepared:
         """With these steps, each of which learns from the rows that those before it give."""
         rows = self
         for step in steps:
-            if step.keys(settings=False):
+            if step.labels():
+                step = step.learn_beside(rows.stepped(), self.labels, self.pipeline.missing)
+            elif step.learns():
                 counted = rows.counted()
                 if self.pipeline.missing == "error":
                     counted = counted.then(_complete, Needs(in_place=True))
@@ -77,7 +79,7 @@ class Prepared:
 
     def stepped(self) -> Source:
         """Every row that has a result, with its gaps."""
-        return self.pipeline.apply(self.numbers, self.backwards)
+        return self.pipeline.apply(self.numbers, self.backwards, self.labels)
 
     def filled(self) -> Source:
         filler = self.pipeline.filler

@@ -19,6 +19,7 @@ class Scaler(NamedTuple):
     scaling: Any = None
     feature_range: tuple[float, float] = (0.0, 1.0)
     center: bool = True
+    column_weights: Array | None = None  # they are part of `scale`
 
     def apply(self, block: Block, dtype: DType = FLOAT64) -> Rows:
         """The dense z of a block."""
@@ -30,9 +31,17 @@ class Scaler(NamedTuple):
         return block.cast(scaled, dtype)
 
     @property
+    def scales(self) -> bool:
+        return bool(self.scaling) or self.column_weights is not None
+
+    @property
+    def zscored(self) -> bool:
+        return bool(self.scaling == "zscore") and self.column_weights is None
+
+    @property
     def style(self) -> str:
         """The format of loadings, which after z-scoring are correlations."""
-        return ".3f" if self.scaling == "zscore" else ".4g"
+        return ".3f" if self.zscored else ".4g"
 
     @property
     def lift(self) -> Array:

@@ -60,7 +60,7 @@ def interval_ends(draws: Draws, model: Model, level: float) -> tuple[Array, Arra
             f"Most resamples have too few distinct rows for {listing(unknown)}, "
             "so those intervals span all that is possible."
         )
-    if model.pipeline.scaler.scaling == "zscore" and model.pipeline.scaler.center:
+    if model.pipeline.scaler.zscored and model.pipeline.scaler.center:
         value_ends = value_ends.clip(max=model.total_variance)
     return value_ends, loading_ends
 

@@ -150,7 +150,7 @@ def _sample(given: Prepared, request: Request, model: Model, block: int | None) 
 
 def _resample(sample: Population, model: Model, plan: Plan) -> Draws:
     (n_rows, width), count, pipeline = sample.rows.shape, plan.n_resamples, model.pipeline
-    plain = not (pipeline.filled_cells or pipeline.scaler.scaling)
+    plain = not (pipeline.filled_cells or pipeline.scaler.scales)
     if width > 2 * n_rows and sample.dense and plain:
         return _resample_scores(sample, model, plan)
     method, batch = _method(sample, model)
@@ -175,7 +175,9 @@ def _resample(sample: Population, model: Model, plan: Plan) -> Draws:
 def _method(sample: Population, model: Model) -> tuple[Method, int]:
     """The quickest way to the components of resamples, and how many it takes at a time."""
     (n_rows, width), vectors = sample.rows.shape, model.n_components + SPARE
-    if not model.pipeline.filled_cells and model.pipeline.scaler.scaling != "minmax":
+    scaler = model.pipeline.scaler
+    by_deviation = scaler.scaling not in ("minmax", "binomial") and scaler.column_weights is None
+    if not model.pipeline.filled_cells and by_deviation:
         if width <= FEW_COLUMNS:
             return resampling.by_moments, BATCH
         if sample.dense and 12 * vectors <= min(n_rows, width):

@@ -168,7 +168,7 @@ def by_refitting(
     # It imputes from exactly as many components as the fit did.
     count = min(model.n_components + SPARE * (missing != "impute"), *rows.shape)
     options: Any = {"scale": scaler.scaling, "feature_range": scaler.feature_range}
-    options["center"] = scaler.center
+    options |= {"center": scaler.center, "column_weights": scaler.column_weights}
     request = Request(count, options | {"weights": weights, "missing": missing, "max_missing": 1})
     try:
         fitted, _, (solution, _), _ = decompose(entered(rows, request), request, FLOAT32)

@@ -133,7 +133,8 @@ def _variable(name: str, values: Array, placement: Placement, weights: Array) ->
         values, scores, weights = values[known], scores[known], weights[known]
     if len(values) < 2 or weights.sum() <= 1.001:
         raise PrinaxError(f"The supplementary column {name!r} has fewer than two values.")
-    scaling = Scaling(scaler.scaling, scaler.feature_range, scaler.center)
+    kind = "zscore" if scaler.scaling == "binomial" else scaler.scaling  # It is no genotype.
+    scaling = Scaling(kind, scaler.feature_range, scaler.center)
     moments = measure(with_weights(ArraySource(values), weights), scaling, square=False)
     column = summarize(moments, scaling)[0]
 

@@ -26,7 +26,9 @@ _DATA_FILE = re.compile(
     r"(?i)(?!readme|licen[cs]e|[._]|~\$).*\.(csv|tsv|tab|txt|dat|data|xls[xmb]?|ods|parquet|pq"
     r"|arrow|feather|ipc|np[yz]|mtx)(\.gz)?"
 )
+_LAYOUT: tuple[str, ...]
 _LAYOUT = "sheet", "separator", "encoding", "decimal", "header", "skip_rows", "skip_footer"
+_LAYOUT += "layer", "dimension"
 
 
 def open_source(data: Any, options: ReadOptions, wanted: Wanted) -> FileSource:

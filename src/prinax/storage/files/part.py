@@ -55,6 +55,10 @@ class Part(ABC):
     def read(self, variables: Sequence[int], labels: Sequence[int]) -> Iterator[Batch]:
         """Yield the columns at these positions, as numbers and as labels."""
 
+    def first_rows(self, variables: Sequence[int]) -> Any:
+        """A few rows of these columns, without the cost of a pass."""
+        return next(self.read(variables, [])).values
+
     def matrix(self, variables: Sequence[int]) -> Any:
         """All the rows at once, if that takes no streaming."""
         return None

@@ -12,11 +12,13 @@ SCALINGS = {
     "zscore": "z-scored, so each has the same say whatever its unit",
     "minmax": "min-max scaled, so each spans the same range",
     "pareto": "Pareto scaled, which is halfway between z-scoring and no scaling",
+    "binomial": "scaled as genotypes, so that rare variants count as much as common ones",
 }
 DIVISORS = {
     "zscore": "its standard deviation",
     "minmax": "its range over the range wanted",
     "pareto": "the square root of its standard deviation",
+    "binomial": "√(2p(1 − p)), where p is half its mean",
 }
 
 
@@ -49,9 +51,10 @@ def scaling_formula(model: Model) -> tuple[str, str]:
     origin = "mean" if scaler.center else "origin"
     actions = [f"subtract its {origin}" * bool(scaler.center or model.offset.any())]
     actions += [scaler.scaling and f"divide by {DIVISORS[scaler.scaling]}"]
+    actions += ["multiply by the root of its weight" * (scaler.column_weights is not None)]
     actions = list(filter(None, actions))
     sentence = f"In each column, {in_prose(actions)}. Call the result Z."
     if not actions:
         sentence = "Without centring or scaling, the table stays as it is. Call it Z."
-    divisor = "standard deviation" if scaler.scaling == "zscore" else "divisor"
-    return sentence, f"z = (x − {origin}) / {divisor}" if scaler.scaling else f"z = x − {origin}"
+    divisor = "standard deviation" if scaler.zscored else "divisor"
+    return sentence, f"z = (x − {origin}) / {divisor}" if scaler.scales else f"z = x − {origin}"

@@ -93,7 +93,10 @@ class _Work:
         # Under a large offset, the decimals must suit the spread and not the size.
         spreads = np.where(model.std > 0, model.std, np.abs(model.mean))[: self.width]
         self.sizes = np.minimum(np.abs(model.mean[: self.width]) + spreads, 10 * spreads)
-        self.matrix = fitted.covariance(np.arange(self.width), Scaling(*request.scaling[:3]))
+        weights = model.pipeline.scaler.column_weights
+        shown = None if weights is None else weights[: self.width]
+        scaling = Scaling(*request.scaling[:3], False, shown)
+        self.matrix = fitted.covariance(np.arange(self.width), scaling)
         self.values = model.decomposition.spectrum
         self.shares = self.values / (model.total_variance or 1)
         self.vectors = model.components[:WHOLE]
@@ -124,7 +127,7 @@ class _Work:
             "The standard deviation says how far the values lie from that mean."
         )
         lines = {"mean": model.mean, "standard deviation": model.std}
-        if self.scaler.scaling in ("minmax", "pareto"):
+        if self.scaler.scales and not self.scaler.zscored:
             lines["divisor"] = model.scale
         values = np.array(list(lines.values()))[:, : self.width]
         yield corner(figures(values, self.sizes), list(lines), self.names, (0, model.n_features))
@@ -137,7 +140,7 @@ class _Work:
         if abs(model.offset[0]) > 100 * self.sizes[0]:
             x, offset = figures(np.array([[self.rows[0, 0], model.offset[0]]]), self.sizes[0])[0]
         worked = f"{x} − {_factor(offset)}"
-        if self.scaler.scaling:
+        if self.scaler.scales:
             worked = f"({worked}) / {number(model.scale[0], 6)}"
         yield Formula(f"{formula}, such as {worked} = {number(self.z[0, 0], 5)}")
         yield self.table(self.z)
@@ -157,7 +160,7 @@ class _Work:
         yield corner(cells, self.names, self.names, (model.n_features, model.n_features))
         if not self.scaler.center:
             yield "Without centring, these are mean products and not covariances."
-        elif self.scaler.scaling == "zscore":
+        elif self.scaler.zscored:
             yield "After z-scoring, this is the correlation matrix of the table."
         yield f"The diagonal adds up to the total variance, {number(model.total_variance, 6)}."
 

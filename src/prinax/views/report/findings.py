@@ -169,7 +169,9 @@ def _selected(overview: Overview) -> str:
     model, rows = overview.model, overview.fitted.decomposed()
     most = min(NAMED_COLUMNS, model.n_features - 1)
     scaler = model.pipeline.scaler
-    selection = select_features(rows, most, scale=scaler.scaling, center=scaler.center)
+    selection = select_features(
+        rows, most, scale=scaler.scaling, center=scaler.center, column_weights=scaler.column_weights
+    )
     running = np.asarray(selection.cumulative)
     count = min(most, int(running.searchsorted(USUAL_SHARE)) + 1)
     names = [column(model.feature_names[index]) for index in selection.indices[:count]]

@@ -87,7 +87,7 @@ def write_report(
         screen=overview.screen,
         read=printable(origin.description),
         preparation=preparation(model) + ", with weighted rows" * bool(model.pipeline.weights),
-        zscored=model.pipeline.scaler.scaling == "zscore",
+        zscored=model.pipeline.scaler.zscored,
         centred=model.pipeline.scaler.center,
         cut=model.n_features > TABLE_ROWS,
         notices=[short(notice, LONGEST_NOTE) for notice in notices[:MOST_NOTES]],
@@ -140,6 +140,7 @@ def _python(overview: Overview) -> str:
     vector = ", weights=weights" * (pipeline.weights is True)
     kind = f", kind=prinax.kinds.{model.kind!r}" * (model.kind.name() != FITTING.defaults["kind"])
     spelled += f", steps=[{steps}]" * bool(steps) + kind + vector
+    spelled += ", column_weights=column_weights" * (scaler.column_weights is not None)
     flipped = ", ".join(map(str, np.flatnonzero(rule_signs(model.components) < 0)))
     color = f", color={overview.color!r}" if isinstance(overview.color, str) else ""
     color = color or ", color=color" * (overview.color is not None)

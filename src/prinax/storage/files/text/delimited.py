@@ -86,6 +86,10 @@ class Delimited(TextPart):
         self.inspect(top, layout.header)
         self.gap_words = list(options["missing_values"])
         self._learn_gap_words(top.columns(self.numeric))
+        self._top = top
+
+    def first_rows(self, variables: Sequence[int]) -> Any:
+        return self.numbers(self._top, variables, self.decimal or ".", self._where)
 
     def _chunks(self) -> Iterator[tuple[bytes, int, int, float]]:
         """Yield the table's body as (bytes, first line, number of lines, share done)."""
