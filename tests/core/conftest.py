@@ -2,15 +2,14 @@ import pytest
 
 from prinax.core import block, memory
 from prinax.solvers import eigen, sides
-from prinax.storage import frames, sparse
+from prinax.storage import sparse
 
 
 @pytest.fixture
 def as_if_large(monkeypatch):
     """Send small data down the paths of large data: blocks, threads, kernels and float32."""
-    for module in memory, frames:
-        monkeypatch.setattr(module, "ONE_BLOCK", 500)
-    for module in memory, frames, sparse:
+    monkeypatch.setattr(memory, "ONE_BLOCK", 500)
+    for module in memory, sparse:
         monkeypatch.setattr(module, "KERNEL_WORTHY", 0)
     monkeypatch.setattr(memory, "SHORTEST_BLOCK", 500)
     monkeypatch.setattr(block, "SMALL_BLOCK", 100)

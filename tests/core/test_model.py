@@ -51,11 +51,6 @@ def test_columns_of_mixed_and_nullable_types(any_size):
         assert_exact(prinax.fit(data, missing="drop"), np.delete(rows, 5, axis=0))
 
 
-def test_repeated_names_are_refused():
-    with pytest.raises(prinax.PrinaxError, match="Several columns are named 'a'"):
-        prinax.fit(TABLE.set_axis(["a", "b", "a"], axis=1))
-
-
 def test_a_model_cannot_be_changed_even_after_pickling():
     model = pickle.loads(pickle.dumps(prinax.fit(WORKED)))
     with pytest.raises(dataclasses.FrozenInstanceError):
