@@ -200,7 +200,7 @@ def test_what_has_no_variance_gets_zeros():
         ({"short": [1, 2]}, "41 rows"),
         ({"void": np.full(41, np.nan)}, "'void' has fewer than two"),
         ({"vast": np.full(41, np.inf)}, "'vast' is infinite at row 0"),
-        (np.ones(41), "mapping"),
+        (41, "mapping"),
     ],
 )
 def test_bad_supplementary_columns_are_named(supplementary, message):

@@ -1,6 +1,7 @@
 """`prinax fit --report`, `--plots` and `--color`, and `prinax explain`."""
 
 import shlex
+import shutil
 import sys
 from pathlib import Path
 
@@ -51,7 +52,8 @@ def test_a_column_of_the_metadata_colours_the_plots_and_the_report(run):
 
 
 def test_the_reports_command_gives_the_same_report_again(run):
-    run("fit", EXAMPLES / "airquality.csv", "--weights", "Day", "--report", "my report.html")
+    shutil.copy(EXAMPLES / "airquality.csv", ".")
+    run("fit", "airquality.csv", "--weights", "Day", "--report", "my report.html")
     path = Path("my report.html")
     written = path.read_text("utf-8")
     path.unlink()

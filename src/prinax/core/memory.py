@@ -50,7 +50,10 @@ class MemorySource(Source):
 
     def _spans(self, needs: Needs, workers: int) -> list[Span]:
         n_rows = self.n_rows - needs.overlap
-        count = -(-n_rows // (self._block_rows(needs, workers) * workers)) * workers
+        rows = max(
+            self._block_rows(needs, workers), int(needs.for_card / max(self._row_size(needs), 1))
+        )
+        count = -(-n_rows // (rows * workers)) * workers
         count = min(count, n_rows)
         edges = [n_rows * index // count for index in range(count + 1)]
         return [(start, stop + needs.overlap) for start, stop in pairwise(edges)]
@@ -64,6 +67,7 @@ class MemorySource(Source):
     def _fold(self, fn: Callable[[Span], T], merge: Callable[[T, T], T], needs: Needs) -> T:
         width = self.width * needs.growth
         with own_threads() as workers:
+            workers = 1 if needs.for_card else workers
             # Many threads, each with a d × d total, would rival the data. BLAS threads well there.
             if not (needs.square and width > 1000 and workers > max(2, self.n_rows / (20 * width))):
                 return fold(self._spans(needs, workers), fn, merge, workers)

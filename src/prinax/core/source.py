@@ -33,6 +33,7 @@ class Needs(NamedTuple):
     overlap: int = 0  # each block also holds so many rows of the one before
     growth: int = 1  # each block will be made so many times wider
     in_place: bool = False  # no block will be copied, so blocks may be long
+    for_card: int = 0  # each block goes to a GPU, so one thread should make them of so many values
 
 
 NO_NEEDS, IN_PLACE = Needs(), Needs(in_place=True)
@@ -278,7 +279,7 @@ class Wrapped(Source):
         own = self._needs
         dense, in_place = needs.dense or own.dense, needs.in_place and own.in_place
         overlap, growth = needs.overlap + own.overlap, needs.growth * own.growth
-        return Needs(needs.square, dense, overlap, growth, in_place)
+        return needs._replace(dense=dense, overlap=overlap, growth=growth, in_place=in_place)
 
     @property
     def estimated_rows(self) -> int | None:

@@ -14,6 +14,7 @@ from prinax.fitting.request import Request
 from prinax.kinds.kind import Problem
 from prinax.model import Model
 from prinax.options import FITTING, Components, FitOptions
+from prinax.paths import without_folders
 from prinax.progress import ProgressBar
 from prinax.solvers import ScaledTable
 from prinax.solvers.goal import Solution, check_count
@@ -55,6 +56,7 @@ def fit_source(data: Any, request: Request) -> Fit:
     rows.pipeline, decomposition = assemble(rows.pipeline, kind, solved, request, given.dtype)
     notices = *given.notices, *[BACKWARDS] * rows.backwards, *notices, *rows.pipeline.notices
     announce(*notices)
+    notices = without_folders(notices, given.origin.paths)  # A model travels, and into reports.
     return Fit(Model(rows.pipeline, decomposition, notices), rows, solved[0])
 
 

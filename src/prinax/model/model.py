@@ -21,7 +21,7 @@ from prinax.steps import Step
 from prinax.steps.pipeline import Pipeline
 from prinax.steps.prepared import Prepared
 from prinax.steps.scaler import Scaler
-from prinax.storage import as_source
+from prinax.storage import as_source, on_host
 
 
 def _of(path: str) -> Any:
@@ -283,7 +283,7 @@ def agreement(model: Model, reference: Any) -> Array:
             own = own[:, shared]
             others = others[:, [places[name] for name in model.feature_names if name in places]]
     else:
-        others = np.atleast_2d(np.asarray(reference, FLOAT64))
+        others = np.atleast_2d(np.asarray(on_host(reference), FLOAT64))
     if others.ndim != 2 or others.shape[1] != own.shape[1] or not np.isfinite(others).all():
         raise PrinaxError(
             f"The reference must have a row of {own.shape[1]} finite weights for each "

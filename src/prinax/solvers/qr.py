@@ -29,10 +29,12 @@ class Factor(NamedTuple):
         if moments is None:
             return None
         _, shift, remainder, _ = moments.centred()
-        rows = block.fetch(block.shifted(shift).values) - remainder
+        rows = block.shifted(shift).values - block.load(remainder, FLOAT64)
         if block.weights is not None:
-            rows *= np.sqrt(block.weights)[:, None]
-        return cls(moments, _shortened(rows))
+            rows *= block.load(np.sqrt(block.weights)[:, None], FLOAT64)
+        if block.xp is not np:  # Only the factor leaves a card.
+            rows = block.xp.linalg.qr(rows)[1]
+        return cls(moments, _shortened(block.fetch(rows)))
 
     @classmethod
     def from_solution(cls, columns: Columns, values: Array, vectors: Array) -> Self:

@@ -61,6 +61,15 @@ def as_source(data: Any, wanted: Wanted = None, options: ReadOptions = READING.d
     return ArraySource(as_array(data))
 
 
+def on_host(values: Any) -> Any:
+    """A tensor as a NumPy array, and anything else as it is."""
+    if not is_tensor(values):
+        return values
+    from prinax.storage.device import to_host
+
+    return to_host(values)
+
+
 def on_device(source: Source, device: str | None) -> Source:
     """The source, with its blocks streamed through a GPU where one is named."""
     if device is None or device == "cpu":

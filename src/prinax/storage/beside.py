@@ -8,26 +8,22 @@ import numpy as np
 
 from prinax.core import Array, Source
 from prinax.errors import PrinaxError, listing, option
-from prinax.storage import is_tensor, made_by
+from prinax.storage import made_by, on_host
 
 _is_pandas = made_by("pandas", having="iloc")
 
 
 def in_row_order(values: Any, given: Source, name: str) -> Array:
     """The values of the option `name`, matched by label where both they and the rows have any."""
-    if is_tensor(values):
-        from prinax.storage.device import to_host
-
-        return to_host(values)
     if not _is_pandas(values):
-        return np.asarray(values)
+        return np.asarray(on_host(values))
     values = values.iloc[:, 0] if values.shape[1:] == (1,) else values
     places = _places(values.index, given, name)
     return np.asarray(values if places is None else values.iloc[places])
 
 
 def extra_columns(table: Any, given: Source, name: str) -> dict[str, Array] | None:
-    """The columns of a mapping, a frame or a series: numbers, or else objects. None for others."""
+    """The columns of a mapping, a frame or an array: numbers, or else objects. None for others."""
     import narwhals.stable.v2 as nw
 
     frame = nw.from_native(table, eager_only=True, allow_series=True, pass_through=True)
@@ -35,6 +31,9 @@ def extra_columns(table: Any, given: Source, name: str) -> dict[str, Array] | No
         table = {frame.name or name: table}
     elif isinstance(frame, nw.DataFrame):
         table = {column.name: column.to_native() for column in frame.iter_columns()}
+    elif isinstance(array := on_host(table), np.ndarray) and array.dtype.kind in "biuf":
+        several = array.ndim == 2
+        table = {f"{name} {j}": x for j, x in enumerate(array.T, 1)} if several else {name: array}
     elif not isinstance(table, Mapping):
         return None
     return {str(key): _typed(x, in_row_order(x, given, name)) for key, x in table.items()}

@@ -10,6 +10,7 @@ from matplotlib.patches import Circle, FancyArrowPatch
 from prinax.analysis.describe.measures import describe_variables
 from prinax.core import Array
 from prinax.model import Model, agreement
+from prinax.storage import on_host
 from prinax.views.plots import style
 from prinax.views.plots.labels import Labels
 from prinax.views.plots.style import BLUE, GREY, INK, MANY_MARKS, PALE, Component
@@ -66,7 +67,7 @@ def compare(
     >>> left, right = prinax.plot.compare(model, model.flip(0))
     """
     first = style.as_model(first)
-    second = getattr(second, "model_", getattr(second, "components_", second))
+    second = on_host(getattr(second, "model_", getattr(second, "components_", second)))
     cosines = agreement(first, second)
     plane = style.chosen(first.truncate(len(cosines)), components, 2)
     weights = first.components[plane].T
