@@ -66,6 +66,15 @@ def torch_tensor(device):
     return store
 
 
+def hdf5_dataset(rows, folder):
+    file = library("h5py").File(folder / "rows.h5", "w")
+    return file.create_dataset("rows", data=rows, chunks=(16, 4))
+
+
+def zarr_array(rows, folder):
+    return library("zarr").create_array(folder / "rows.zarr", data=rows, chunks=(100, 30))
+
+
 def strict_array(rows, _):
     xp = library("array_api_strict")
     return xp.asarray(rows, device=xp.Device("device1"))
@@ -101,6 +110,8 @@ STORAGE = {
     "batches": batches(37),
     "dask array": lambda rows, _: library("dask.array").from_array(rows, chunks=(70, 50)),
     "dask frame": lambda rows, _: library("dask.dataframe").from_pandas(frame(rows), 2),
+    "h5py": hdf5_dataset,
+    "zarr": zarr_array,
     **SPARSE,
     **DEVICES,
 }

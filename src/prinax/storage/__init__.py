@@ -1,13 +1,14 @@
 """Where the rows live, and which module opens which. No optional library is imported to tell."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from importlib import import_module
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from prinax.core import ArraySource, Source
+from prinax.errors import PrinaxError
 from prinax.options import READING, ReadOptions, Wanted
 from prinax.storage.array import as_array
 
@@ -33,6 +34,7 @@ def _are_paths(data: Any) -> bool:
     return all(isinstance(path, str | os.PathLike) for path in paths)
 
 
+_ARRAY_PROTOCOLS = "__array__", "__array_interface__", "__array_struct__"
 is_tensor = made_by("torch", "cupy", "array_api_strict")
 STORAGES = [
     Storage("prinax.storage.frames", made_by("pandas", "polars", "pyarrow", having="columns")),
@@ -40,6 +42,9 @@ STORAGES = [
     Storage("prinax.storage.sparse", made_by("scipy", having="tocsr")),
     Storage("prinax.storage.files.opening", _are_paths, estimators=False),
     Storage("prinax.storage.dask.arrays", made_by("dask")),
+    Storage(
+        "prinax.storage.sliced", made_by("h5py", "zarr", "h5netcdf", "netCDF4", having="dtype")
+    ),
     Storage("prinax.storage.device", is_tensor),
     Storage("prinax.storage.batches", lambda x: callable(x) or isinstance(x, Iterator), False),
 ]
@@ -58,7 +63,25 @@ def as_source(data: Any, wanted: Wanted = None, options: ReadOptions = READING.d
         if storage := storage_of(data):
             source: Source = import_module(storage.module).open_source(data, options, wanted)
             return source
+        require_known(data)
     return ArraySource(as_array(data))
+
+
+def require_known(data: Any) -> None:
+    """NumPy would take any object with a length apart item by item, which can last for hours."""
+    item = data
+    for depth in range(3):
+        if np.isscalar(item) or any(hasattr(item, name) for name in _ARRAY_PROTOCOLS):
+            return
+        if not isinstance(item, Sequence):
+            if depth and not hasattr(item, "__getitem__"):
+                return  # a cell, such as None or a Decimal
+            what = f"{type(data).__name__} of " * (depth > 0) + type(item).__name__
+            raise PrinaxError(
+                f"prinax cannot read a {what} as a table of numbers. Pass an array, a data frame, "
+                "a sparse matrix, a path, or a function that yields batches of rows."
+            )
+        item = next(iter(item), 0)
 
 
 def on_host(values: Any) -> Any:
