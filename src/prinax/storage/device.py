@@ -5,6 +5,7 @@ multiplies in float32. So neither half precision nor the caller's TF32 setting c
 """
 
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
@@ -23,6 +24,7 @@ from prinax.options import refusal
 
 SPEEDUP = 100.0
 LONGEST_BLOCK = 256_000_000  # values
+CARD_BLOCK = 32_000_000  # values: long enough to hide each call's latency, and 256 MB in float64
 PANEL = 128  # columns
 TILE = 4096  # rows
 
@@ -36,6 +38,20 @@ def to_host(array: Any) -> Array:
     xp = compat.array_namespace(array)
     host = xp.asarray(array, device=xp.__array_namespace_info__().default_device())
     return np.from_dlpack(host).copy()  # Older NumPy gives a read-only view.
+
+
+def _entered(array: Any) -> AbstractContextManager[object]:
+    """CuPy computes and allocates on its current card, wherever the operands are."""
+    # A Device keeps a stack of the cards to go back to, so threads cannot share one.
+    cupy = compat.is_cupy_array(array)
+    return import_module("cupy").cuda.Device(array.device.id) if cupy else nullcontext()
+
+
+def _card_block(source: Source, needs: Needs) -> int:
+    """Values a block. Each one's d × d result comes to the host, so its rows must outweigh that."""
+    square = min(8 * (source.width * needs.growth) ** 2, LONGEST_BLOCK // 2) * needs.square
+    eighth = (source.estimated_rows or LONGEST_BLOCK) * source.width // 8
+    return min(max(CARD_BLOCK, square), eighth)
 
 
 class DeviceBlock(Block):
@@ -111,7 +127,7 @@ class DeviceBlock(Block):
         panel = max(PANEL, width // 16)
         for start, stop in pairwise([*range(0, max(width - panel // 2, 1), panel), width]):
             for tiles in parts:
-                products = tiles[:, :, start:stop].mT @ tiles[:, :, start:]
+                products = xp.matrix_transpose(tiles[:, :, start:stop]) @ tiles[:, :, start:]
                 gram[start:stop, start:] += xp.sum(products, axis=0, dtype=xp.float64)
         return self.fetch(xp.triu(gram) + xp.triu(gram, k=1).T)
 
@@ -129,6 +145,12 @@ class DeviceSource(MemorySource):
             array = array.detach()
         xp = self._xp = compat.array_namespace(array)
         check_table(array.shape, "c" if xp.isdtype(array.dtype, "complex floating") else "f")
+        device = compat.device(array)
+        if "float64" not in xp.__array_namespace_info__().dtypes(device=device):
+            raise PrinaxError(
+                f"The data is on the device {device}, which has no float64, and exact results "
+                "need that. Move it to the host first, as with tensor.cpu()."
+            )
         self.array = array
         self.n_rows, self.width = array.shape
         narrow = xp.isdtype(array.dtype, "real floating") and array.dtype != xp.float64
@@ -136,7 +158,7 @@ class DeviceSource(MemorySource):
         self.narrow = array.dtype == xp.float32 and _multiplies_in_float32(array)
         self.native = self.narrow or array.dtype == xp.float64
         self.itemsize = xp.finfo(array.dtype).bits // 8 if narrow else 8
-        self.speedup = 1.0 if "cpu" in str(compat.device(array)).lower() else SPEEDUP
+        self.speedup = 1.0 if "cpu" in str(device).lower() else SPEEDUP
 
     def block(self, start: int, stop: int, needs: Needs) -> Block:
         return DeviceBlock(self.array[start:stop, :], self.first_row + start)
@@ -145,10 +167,15 @@ class DeviceSource(MemorySource):
         if needs.in_place and self.native and self.speedup > 1:
             return max(self.n_rows // 2, 1)
         share = min(self.n_rows * self.width * self.itemsize // 256, LONGEST_BLOCK)
+        share = max(share, _card_block(self, needs)) if self.speedup > 1 else share
         return max(share // (self.width * needs.growth), super()._block_rows(needs, workers))
 
     def _fold(self, fn: Callable[[tuple[int, int]], T], merge: Merge[T], needs: Needs) -> T:
         return fold(self._spans(needs, 1), fn, merge, 1)
+
+    def _guarded(self, work: Callable[..., T], *arguments: Any) -> T:
+        with _entered(self.array):
+            return super()._guarded(work, *arguments)
 
     def _allocate(self, first: Rows, needs: Needs) -> Rows:
         shape = self.n_rows - needs.overlap, first.shape[1]
@@ -168,9 +195,10 @@ def open_source(data: Any, *_: object) -> Source:
 def _multiplies_in_float32(array: Any) -> bool:
     """Try it: TF32 and mixed precision have many switches, and each drops this last bit."""
     xp, device = compat.array_namespace(array), compat.device(array)
-    probe = xp.full((256, 256), 1 + 2**-23, dtype=xp.float32, device=device)
-    product = probe @ xp.eye(256, dtype=xp.float32, device=device)
-    return bool(product.dtype == xp.float32 and xp.all(product == probe))
+    with _entered(array):
+        probe = xp.full((256, 256), 1 + 2**-23, dtype=xp.float32, device=device)
+        product = probe @ xp.eye(256, dtype=xp.float32, device=device)
+        return bool(product.dtype == xp.float32 and xp.all(product == probe))
 
 
 class _Streamed(Wrapped):
@@ -184,6 +212,16 @@ class _Streamed(Wrapped):
 
     def stream(self, fn: Callable[[Block], Rows], needs: Needs = NO_NEEDS) -> Iterator[Rows]:
         return super().stream(lambda block: to_host(fn(block)), needs)
+
+    def _after_step(self, fn: Callable[[Block], T]) -> Callable[[Block], T]:
+        def on_its_card(block: Block) -> T:
+            with _entered(block.values):
+                return fn(block)
+
+        return super()._after_step(on_its_card)
+
+    def _with_own(self, needs: Needs) -> Needs:
+        return super()._with_own(needs)._replace(for_card=_card_block(self, needs))
 
 
 def through_device(source: Source, device: str) -> Source:
@@ -203,6 +241,9 @@ def through_device(source: Source, device: str) -> Source:
 
     streamed = _Streamed(source, step, NO_NEEDS)
     streamed.speedup, streamed.compiled = SPEEDUP, False
+    # Only here can the card be tried: a worker's may have other settings.
+    if source.narrow and not source.remote:
+        streamed.narrow = _multiplies_in_float32(upload(np.ones((1, 1), FLOAT32)))
     streamed.read_cost = source.read_cost + 2e-10
     streamed.transpose = partial(through_device, device=device)
     return streamed
@@ -218,10 +259,16 @@ def uploader(device: str) -> Callable[[Array], Rows]:
         return partial(torch.as_tensor, device=str(device))
     cupy = import_module("cupy").cuda if find_spec("cupy") else None
     if cupy and cupy.is_available() and index < cupy.runtime.getDeviceCount():
-        return partial(import_module("array_api_compat.cupy").asarray, device=cupy.Device(index))
+        return partial(_to_cupy, index)
     if find_spec("torch") or find_spec("cupy"):
         raise PrinaxError(f"{option('device', device)} was asked for, but no such GPU was found.")
     raise PrinaxError(
         f"{option('device', device)} needs PyTorch or CuPy. In prinax's folder, run: "
         'pip install ".[torch]" (or ".[cupy]")'
     )
+
+
+def _to_cupy(card: int, array: Array) -> Rows:
+    cupy = import_module("cupy")
+    with cupy.cuda.Device(card):
+        return cupy.asarray(array)
