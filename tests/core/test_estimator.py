@@ -1,11 +1,12 @@
 import pickle
+import tracemalloc
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import multivariate_normal
-from sklearn import decomposition
-from sklearn.datasets import load_iris
+from sklearn import config_context, decomposition
+from sklearn.datasets import load_digits, load_iris
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
@@ -15,6 +16,7 @@ from storage import SPARSE
 from support import assert_exact, signal, with_spectrum
 
 import prinax
+from prinax.fitting import incremental
 
 ATTRIBUTES = [
     "components_", "explained_variance_", "explained_variance_ratio_", "singular_values_", "mean_",
@@ -143,3 +145,116 @@ def test_partial_fit_goes_on_from_fit_and_survives_a_bad_batch():
         prinax.PCA(2, solver="lanczos").fit(rows).partial_fit(rows)
     with pytest.raises(NotFittedError, match="one row"):
         prinax.PCA(2).partial_fit(rows[:1]).transform(rows)
+
+
+def test_partial_fit_grows_by_its_batches_until_no_model_would_fit(monkeypatch):
+    rows, pca = np.random.default_rng(0).normal(size=(210, 4096)), prinax.PCA(2)
+    pca.partial_fit(rows[:10])
+    tracemalloc.start()
+    try:
+        for start in range(10, 200, 10):
+            pca.partial_fit(rows[start : start + 10])
+        assert tracemalloc.get_traced_memory()[1] < 1.5 * rows.nbytes
+    finally:
+        tracemalloc.stop()
+    monkeypatch.setattr(incremental, "available_memory", lambda: 50e6)
+    with pytest.raises(prinax.PrinaxError, match=r"8,192 rows of 4,096 .* function that yields"):
+        pca.partial_fit(rows[200:])
+    assert_exact(pca.model_, rows[:200])
+
+
+@pytest.mark.parametrize("step", [prinax.PCA, prinax.FeatureSelector])
+def test_routed_weights_reach_only_the_steps_that_ask_for_them(step):
+    (rows, species), weights = load_iris(return_X_y=True), np.arange(150) % 4
+    with config_context(enable_metadata_routing=True):
+        last = LogisticRegression(max_iter=500).set_fit_request(sample_weight=True)
+        plain = make_pipeline(step(2), last).fit(rows, species, sample_weight=weights)[0]
+        asking = step(2).set_fit_request(sample_weight=True)
+        make_pipeline(asking, last).fit(rows, species, sample_weight=weights)
+    name = "explained_variance_" if step is prinax.PCA else "variance_explained_"
+    for routed, table in (plain, rows), (asking, np.repeat(rows, weights, axis=0)):
+        np.testing.assert_allclose(getattr(routed, name), getattr(step(2).fit(table), name))
+
+
+def assert_same_methods(ours, theirs, rows):
+    scores = theirs.transform(rows)
+    calls = {"transform": [rows], "inverse_transform": [scores], "score_samples": [rows]}
+    for name, given in (calls | {"get_covariance": [], "get_precision": []}).items():
+        found, expected = (getattr(pca, name)(*given) for pca in (ours, theirs))
+        assert found.dtype == expected.dtype, name
+        loose = "f4" in (rows.dtype, theirs.components_.dtype)
+        np.testing.assert_allclose(found, expected, *[2e-3 if loose else 1e-9] * 2, err_msg=name)
+
+
+@pytest.mark.parametrize("whiten", [False, True])
+@pytest.mark.parametrize("dtype", ["f8", "f4"])
+def test_a_fresh_estimator_works_from_attributes_set_by_hand(whiten, dtype):
+    rows = (signal(80, 6) + 3).astype(dtype)
+    theirs, ours = decomposition.PCA(3, whiten=whiten).fit(rows), prinax.PCA(3, whiten=whiten)
+    for name in "components_", "mean_", "explained_variance_":
+        setattr(ours, name, getattr(theirs, name))
+    np.testing.assert_allclose(ours.transform(rows), theirs.transform(rows), atol=1e-4)
+    with pytest.raises(NotFittedError, match="noise_variance_"):
+        ours.score(rows)
+    ours.noise_variance_ = theirs.noise_variance_
+    assert_same_methods(pickle.loads(pickle.dumps(ours)), theirs, rows)
+    assert list(ours.get_feature_names_out()) == ["pca0", "pca1", "pca2"]
+    assert_exact(ours.fit(rows[:, :4]).model_, rows[:, :4])
+
+
+def test_attributes_that_cannot_give_a_result_are_refused():
+    rows, pca = signal(20, 3), prinax.PCA(2)
+    pca.components_ = np.eye(3)[:2]
+    with pytest.raises(NotFittedError, match="no mean_"):
+        pca.transform(rows)
+    pca.mean_ = np.zeros(2)
+    with pytest.raises(prinax.PrinaxError, match=r"shapes are \(2, 3\), \(2,\)"):
+        pca.transform(rows)
+    pca.mean_ = np.zeros(3)
+    np.testing.assert_allclose(pca.transform(rows), rows[:, :2])
+    with pytest.raises(prinax.PrinaxError, match="2 columns, but the model takes 3"):
+        pca.transform(rows[:, :2])
+    with pytest.raises(NotFittedError, match="how this PCA scales"):
+        pca.set_params(scale="zscore").transform(rows)
+    pca.fit(rows).components_ *= 2
+    with pytest.raises(prinax.PrinaxError, match="orthonormal"):
+        pca.score(rows)
+
+
+@pytest.mark.parametrize("whiten", [False, True])
+@pytest.mark.parametrize("shape", [(80, 6), (3, 8), (80, 3)], ids=str)
+def test_edited_variances_take_effect_as_in_scikit_learn(whiten, shape):
+    rows = signal(*shape) * 5
+    count = 2 if len(rows) == 3 else 3
+    ours, theirs = (
+        kind(count, whiten=whiten).fit(rows) for kind in (prinax.PCA, decomposition.PCA)
+    )
+    for pca in ours, theirs:
+        pca.noise_variance_ = 0.05
+    assert_same_methods(ours, theirs, rows)
+    for pca in ours, theirs:
+        pca.explained_variance_ = pca.explained_variance_[:1] * 2
+        pca.components_ = pca.components_[:1]
+    assert_same_methods(ours, theirs, rows)
+
+
+@pytest.mark.parametrize("fitted", ["f8", "f4"])
+@pytest.mark.parametrize("given", ["f8", "f4"])
+def test_results_have_scikit_learns_dtype(fitted, given):
+    rows = signal(80, 6)
+    ours, theirs = (kind(3).fit(rows.astype(fitted)) for kind in (prinax.PCA, decomposition.PCA))
+    assert_same_methods(pickle.loads(pickle.dumps(ours)), theirs, rows.astype(given))
+    scores = np.ones((2, 3), given)
+    assert ours.inverse_transform(scores).dtype == theirs.inverse_transform(scores).dtype
+
+
+def test_uncentred_scores_are_truncated_svds_and_its_ratio_follows_from_them():
+    rows = load_digits().data
+    ours = prinax.PCA(5, center=False).fit(rows)
+    theirs = decomposition.TruncatedSVD(5, algorithm="arpack", random_state=0).fit(rows)
+    scores = ours.transform(rows)
+    np.testing.assert_allclose(scores, theirs.transform(rows), atol=1e-8)
+    np.testing.assert_allclose(ours.singular_values_, theirs.singular_values_)
+    np.testing.assert_allclose(scores.var(0) / rows.var(0).sum(), theirs.explained_variance_ratio_)
+    firsts = [pca.explained_variance_ratio_[0] for pca in (ours, theirs)]
+    np.testing.assert_allclose(firsts, [0.696, 0.029], atol=5e-4)

@@ -7,15 +7,17 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import NotFittedError
 
-from prinax.core import Array, Needs, Rows, Source
+from prinax.core import FLOAT32, FLOAT64, Array, Block, DType, Needs, Rows, Source
+from prinax.core.arrays import precision_of
 from prinax.errors import PrinaxError
-from prinax.estimators import validation
+from prinax.estimators import attributes, validation
 from prinax.estimators.validation import by_position, open_input, set_options
 from prinax.fitting import Request, fit_source
 from prinax.model import Model, density
-from prinax.model.model import altered, open_scores, projection, reconstructed
+from prinax.model.model import open_scores, projection, reconstructed
 from prinax.options import FITTING, Components, FitOptions, require_choice
 from prinax.steps.prepared import Prepared
+from prinax.storage import on_host
 
 _OPTIONS = [(name, default) for name, default in FITTING.defaults.items() if name != "weights"]
 SVD_SOLVERS = ("auto", "full", "covariance_eigh", "arpack", "randomized")
@@ -35,6 +37,10 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
     >>> prinax.PCA(2).fit_transform(rows).round(2).tolist()[0]
     [-1.88, -1.57]
     """
+
+    # With metadata routing on, the weights of a pipeline's other steps pass this one by, unless
+    # set_fit_request asks for them. scikit-learn's PCA takes none.
+    __metadata_request__fit = __metadata_request__partial_fit = {"sample_weight": False}  # noqa: RUF012
 
     @FITTING.spelled_out("weights")
     def __init__(
@@ -90,15 +96,16 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
 
     def inverse_transform(self, X: Any) -> Rows:
         model = self._edited_model()
-        return reconstructed(model, open_scores(model, by_position(validation.every_column(X))))
+        scores = open_scores(model, by_position(validation.every_column(X)))
+        return reconstructed(model, self._widened(scores))
 
     def get_covariance(self) -> Array:
         """The covariance matrix under the probabilistic PCA model."""
-        return density.covariance(self._gaussian()).astype(self._dtype)
+        return density.covariance(self._gaussian()).astype(self._precision())
 
     def get_precision(self) -> Array:
         """The inverse of `get_covariance`, or its pseudo-inverse where there is none."""
-        return density.precision(self._gaussian()).astype(self._dtype)
+        return density.precision(self._gaussian()).astype(self._precision())
 
     def score_samples(self, X: Any) -> Rows:
         """The log-likelihood of each row under the probabilistic PCA model."""
@@ -108,7 +115,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
 
     def score(self, X: Any, y: Any = None) -> float:
         """The mean log-likelihood of the rows."""
-        return float(self.score_samples(X).mean())
+        return float(on_host(self.score_samples(X)).mean())
 
     # The attributes are made on first use, which keeps a small fit and each partial_fit quick.
 
@@ -174,39 +181,42 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
 
     def _filled(self, model: Model, data: Any) -> Source:
         source = by_position(open_input(self, data, reset=False))
-        return Prepared(model.pipeline, source, None, self.device).filled()
+        return self._widened(Prepared(model.pipeline, source, None, self.device).filled())
 
-    def _gaussian(self) -> Model:
-        """With `whiten`, scikit-learn's likelihood stretches each component by its deviation."""
-        model = self._edited_model()
-        if not model.decomposition.whiten:
-            return model
-        noise, values = density.noise_variance(model), model.eigenvalues
-        stretched = noise + values * np.maximum(values - noise, 0)
-        total = model.decomposition.residual_variance + float(stretched.sum())
-        return altered(model, eigenvalues=stretched, total_variance=total)
+    def _widened(self, source: Source) -> Source:
+        """As in scikit-learn, a result is float32 only if both the fit and its input are."""
+        if source.dtype == FLOAT64 or self._precision() is FLOAT32:
+            return source
+        wide = source.then(_as_it_is)
+        wide.dtype = FLOAT64
+        return wide
+
+    def _precision(self) -> DType:
+        """That of the fitted rows, or else of the components that were set by hand."""
+        own = self._dtype if self._has_run() else np.asarray(on_host(self.components_)).dtype
+        return precision_of(own)
+
+    def _has_run(self) -> bool:
+        return "model_" in vars(self) or "_running" in vars(self)
 
     def _edited_model(self) -> Model:
-        """Programs written for scikit-learn change `components_` or `whiten` after the fit."""
-        model, known = self.model_, vars(self)
-        same = model.decomposition.whiten == self.whiten
-        edits: dict[str, Any] = {} if same else {"whiten": self.whiten}
-        for name, field in _EDITABLE:
-            own = getattr(model, field)
-            if name in known and not np.array_equal(known[name], own.astype(self._dtype)):
-                edits[field] = np.array(known[name], float)
-        if not edits:
-            return model
-        if "mean" in edits:
-            edits["offset"] = edits["mean"]
-        count = len(edits.get("components", model.components))
-        model = model.truncate(min(count, model.n_components))
-        if "eigenvalues" in edits:
-            edits["eigenvalues"] = edits["eigenvalues"][:count]
-        return altered(model, **edits)
+        """Programs written for scikit-learn set `components_`, or change it after the fit."""
+        if self._has_run() or "components_" not in vars(self):
+            return attributes.edited(self.model_, vars(self), self._dtype)
+        request = self._request(None)
+        if request.steps or request.scaling.kind or self.kind != FITTING.defaults["kind"]:
+            raise NotFittedError(
+                "components_ and mean_ do not say how this PCA scales or prepares its rows. "
+                "Call 'fit', or keep its model_ with save and prinax.load."
+            )
+        return attributes.from_attributes(vars(self))
+
+    def _gaussian(self) -> Model:
+        model = self._edited_model()
+        return attributes.gaussian(model, self.model_ if self._has_run() else None, vars(self))
 
     def __sklearn_is_fitted__(self) -> bool:
-        return "_dtype" in vars(self)
+        return self._has_run() or "components_" in vars(self)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -216,5 +226,8 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         return tags
 
 
-_EDITABLE = ("components_", "components"), ("mean_", "mean"), ("explained_variance_", "eigenvalues")
+def _as_it_is(block: Block) -> Block:
+    return block
+
+
 _LEARNED = [name for name, value in vars(PCA).items() if isinstance(value, cached_property)]

@@ -12,6 +12,8 @@ from prinax.core import Array
 from prinax.errors import PrinaxError
 from prinax.estimators.validation import in_order, open_input, set_options
 from prinax.options import FITTING, FitOptions
+from prinax.steps.step import columns_at
+from prinax.storage import is_tensor
 
 NOT_TAKEN = "weights", "lags", "whiten"
 
@@ -25,6 +27,8 @@ class FeatureSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     >>> prinax.FeatureSelector(2).fit_transform(rows).tolist()[0]
     [2, 1]
     """
+
+    __metadata_request__fit = {"sample_weight": False}  # noqa: RUF012  # as for PCA
 
     @FITTING.spelled_out(*NOT_TAKEN)
     def __init__(
@@ -48,6 +52,13 @@ class FeatureSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
             X = open_input(self, X, reset=True)
         self.selection_ = select_features(X, weights=in_order(sample_weight), **self.get_params())
         return self
+
+    def transform(self, X: Any) -> Any:
+        """The chosen columns. Those of a tensor stay on its device."""
+        if not is_tensor(X):
+            return super().transform(X)
+        columns = np.flatnonzero(self._get_support_mask())
+        return open_input(self, X, reset=False).map(lambda block: columns_at(columns, block).values)
 
     @property
     def indices_(self) -> Array:

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_array, validate_data
 from prinax.core import ArraySource, Source
 from prinax.errors import PrinaxError
 from prinax.options import FITTING
-from prinax.storage import as_source, made_by, storage_of
+from prinax.storage import as_source, is_tensor, made_by, storage_of
 
 
 def set_options(estimator: Any, given: Any, *without: str) -> None:
@@ -23,12 +23,12 @@ def set_options(estimator: Any, given: Any, *without: str) -> None:
 
 def open_input(estimator: Any, data: Any, reset: bool) -> Source:
     """Record (`reset`) or check the width and the names, without scanning or copying the values."""
-    fitted = vars(estimator)
+    fitted = vars(estimator)  # Attributes that were set by hand may lack the width.
     if type(data) is np.ndarray and data.ndim == 2 and data.dtype.kind in "biuf" and data.size:
         if reset:
             fitted.pop("feature_names_in_", None)
             fitted["n_features_in_"] = data.shape[1]
-        elif "feature_names_in_" in fitted or data.shape[1] != fitted["n_features_in_"]:
+        elif "feature_names_in_" in fitted or data.shape[1] != fitted.get("n_features_in_"):
             validate_data(estimator, data, reset=False, skip_check_array=True)
         return ArraySource(data)
     source = every_column(data)
@@ -38,6 +38,8 @@ def open_input(estimator: Any, data: Any, reset: bool) -> Source:
 
 
 def every_column(data: Any) -> Source:
+    if is_tensor(data):  # NumPy could not take it from a card, so the refusals are prinax's.
+        return as_source(data)
     if (storage := storage_of(data)) and storage.estimators:
         titles = getattr(data, "column_names", getattr(data, "columns", None))
         with suppress(PrinaxError):
