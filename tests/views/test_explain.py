@@ -1,15 +1,18 @@
 """The worked steps, against hand calculations."""
 
 import re
+import tracemalloc
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse
 from pages import Page
 from support import WORKED, signal
 
 import prinax
+from prinax.options import AtLeast
 from prinax.results.render import Title
 
 
@@ -128,3 +131,20 @@ def test_hostile_names_stay_text_in_a_terminal_and_in_a_notebook(hostile):
     page = Page(steps._repr_html_())
     assert set(page.tags) == {"div", "h4", "p", "pre", "table", "thead", "tbody", "tr", "th", "td"}
     assert "<script>alert(1)</script>" in page.text
+
+
+@pytest.mark.parametrize("keep", [None, AtLeast(0.9, 3)], ids=["library", "command"])
+def test_a_large_sparse_matrix_shows_its_first_rows_and_columns(keep):
+    sizes = 1 + 50 * 0.7 ** np.arange(20_000)
+    matrix = scipy.sparse.diags_array(sizes, format="csr")
+    tracemalloc.start()
+    try:
+        steps = prinax.explain(matrix, keep)
+        assert tracemalloc.get_traced_memory()[1] < 300e6
+    finally:
+        tracemalloc.stop()
+    (table,) = (part.cells() for part in steps.parts[:6] if hasattr(part, "cells"))
+    np.testing.assert_allclose(np.array(table)[1:7, 1:7].astype(float), np.diag(sizes[:6]), 2e-2)
+    assert table[0][-1] == table[-1][0] == "+19,994 more"
+    np.testing.assert_allclose(steps.model.eigenvalues, sizes[:6] ** 2 / 19_999, 1e-3)
+    assert "Kept: 6 components (only those shown here, since the table is large)" in words(steps)

@@ -13,10 +13,11 @@ from prinax.errors import Message, Option, as_keyword, counted
 from prinax.fitting import Request, fit_source
 from prinax.model import Model
 from prinax.model.summary import remarks
-from prinax.options import Components, FitOptions
+from prinax.options import AtLeast, Components, FitOptions
 from prinax.results.render import Formula, Passage, Title, as_html, as_text
 from prinax.solvers import Scaling
 from prinax.solvers.signs import WITHIN, deciding_variables, rule_signs
+from prinax.storage import as_source
 from prinax.views.explain.excerpts import corner, figures
 from prinax.views.explain.setting import opening, scaling_formula
 from prinax.views.fitted import Fitted
@@ -25,6 +26,7 @@ from prinax.views.words import USUAL_SHARE, fewest_passing, in_prose, number, pe
 
 MOST = 6  # rows, variables or components in a table
 WHOLE = 10  # up to so many are shown without a cut
+LARGE = 4000  # rows and columns, from which all components take gigabytes and minutes
 
 
 @dataclass(frozen=True, repr=False)
@@ -53,8 +55,11 @@ def explain(
     >>> print(prinax.explain(rows, 2))  # doctest: +ELLIPSIS
     1. The table...
     """
-    request = Request(n_components, options)
-    model, rows, solution = fit_source(data, request)
+    request, source = Request(n_components, options), as_source(data)
+    unasked = n_components is None or isinstance(n_components, AtLeast)
+    if unasked and min(source.estimated_rows or source.width, source.width) > LARGE:
+        request = request.but(n_components=AtLeast(1, MOST))
+    model, rows, solution = fit_source(source, request)
     work = _Work(rows.given, request, model, solution.basis)
     steps = [
         ("The table", [*opening(model, request), *work.given()]),
@@ -222,6 +227,8 @@ class _Work:
             why = f"the fewest that pass {goal}"
             if kept > passes:
                 why = f"the default minimum, though {passes} would pass {goal}"
+        elif self.request.at_least:
+            why = "only those shown here, since the table is large"
         else:
             why = {str: f"by the rule {keep!r}", int: "as asked"}.get(type(keep), "all there are")
         share = percent(model.explained_variance_ratio.sum())
