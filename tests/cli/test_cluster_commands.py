@@ -122,3 +122,9 @@ def test_a_scheduler_that_goes_away_is_a_clear_error(run):
 def test_without_dask_the_error_names_the_install_command(run):
     with patch("prinax.cli.cluster.find_spec", return_value=None):
         assert "pip install" in run("fit", *write(ROWS, "csv"), "--cluster", "local").err
+
+
+def test_a_report_does_not_name_the_scheduler(run, address):
+    run("fit", *write(ROWS, "csv"), "--cluster", address, "--report", "report.html")
+    page = Path("report.html").read_text("utf-8")
+    assert ("--cluster ADDRESS" in page, address in page) == (True, False)

@@ -30,6 +30,7 @@ class Showing:
         """Refuse, before the fit, what could not be drawn or written after it."""
         from prinax.storage.files.writing import check_outputs
 
+        self._named = [path for path in (*inputs, *outputs, self.plots) if path]
         if self.plots is None and self.plot_format != "png":
             raise PrinaxError("--plot-format is for the files of --plots. Add --plots DIR.")
         if self.color is not None:
@@ -56,12 +57,23 @@ class Showing:
 
         overview = Overview(model, source, self.color)
         if self.report is not None:
-            write_report(overview, paths[self.report], shlex.join(["prinax", *sys.argv[1:]]))
+            write_report(overview, paths[self.report], self._command())
         if self.plots is not None:
             files = {name: self._plot_path(name) for name in overview.figure_names()}
             with _folder(Path(self.plots)), staged([], others=list(files.values())) as stand_ins:
                 for name, path in files.items():
                     Path(stand_ins[path]).write_bytes(overview.picture(name, self.plot_format))
+
+    def _command(self) -> str:
+        """The command line as a report shows it to others: without folders or a cluster's host."""
+        names, words = {path: Path(path).name or path for path in self._named}, ["prinax"]
+        for word in sys.argv[1:]:
+            flag, equals, value = word.partition("=")
+            before, value = (flag + equals, value) if flag[:2] == "--" and equals else ("", word)
+            if (before or words[-1]) in ("--cluster", "--cluster=") and value != "local":
+                value = "ADDRESS"
+            words.append(before + names.get(value, value))
+        return shlex.join(words)
 
     def _plot_path(self, name: str) -> str:
         return str(Path(self.plots or "", f"{name}.{self.plot_format}"))

@@ -15,6 +15,7 @@ from prinax.atomic import atomic_path
 from prinax.errors import counted, printable
 from prinax.model.summary import Summary, preparation
 from prinax.options import FITTING
+from prinax.paths import without_folders
 from prinax.results.labelled import Table
 from prinax.solvers.signs import rule_signs
 from prinax.storage import as_source
@@ -75,7 +76,8 @@ def write_report(
     pictures = {name: b64encode(overview.picture(name, "svg")).decode() for name in names}
     room = MOST_BYTES - len(script.encode()) - sum(map(len, pictures.values()))
     data, drawn = explorer_data(overview, max(room, 200_000))
-    notices = list(dict.fromkeys([*overview.fitted.given.notices, *model.notices]))
+    said = origin.description, *overview.fitted.given.notices, *model.notices
+    read, *notices = dict.fromkeys(without_folders(said, origin.paths))
     loader = PackageLoader("prinax.views.report", "page")
     pages = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
     page = pages.get_template("report.html").render(
@@ -85,7 +87,7 @@ def write_report(
         pictures=pictures,
         tables=_tables(overview),
         screen=overview.screen,
-        read=printable(origin.description),
+        read=printable(read),
         preparation=preparation(model) + ", with weighted rows" * bool(model.pipeline.weights),
         zscored=model.pipeline.scaler.zscored,
         centred=model.pipeline.scaler.center,
