@@ -83,6 +83,14 @@ def test_a_frames_index_reaches_no_model_file(folder, missing):
         assert_holds_nothing_private(folder / "saved")
 
 
+def test_the_groups_whose_effect_is_removed_are_not_named_in_the_file(run, folder):
+    words = "--metadata", folder / "people.csv", "--step", "remove-effect:doctor", "-k", 2
+    table = pd.read_parquet(folder / "table.parquet")[1:]
+    table.to_csv("known.csv")
+    assert run("fit", "known.csv", *words, "--model", "saved").code == 0
+    assert_holds_nothing_private("saved")
+
+
 def text_of(path):
     page = Path(path).read_text("utf-8")
     pictures = (b64decode(code).decode() for code in re.findall(r'svg\+xml;base64,([^"]+)"', page))

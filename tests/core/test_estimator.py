@@ -214,8 +214,9 @@ def test_attributes_that_cannot_give_a_result_are_refused():
     np.testing.assert_allclose(pca.transform(rows), rows[:, :2])
     with pytest.raises(prinax.PrinaxError, match="2 columns, but the model takes 3"):
         pca.transform(rows[:, :2])
-    with pytest.raises(NotFittedError, match="how this PCA scales"):
-        pca.set_params(scale="zscore").transform(rows)
+    for options in {"scale": "zscore"}, {"scale": None, "column_weights": np.arange(1, 4)}:
+        with pytest.raises(NotFittedError, match="how this PCA scales"):
+            pca.set_params(**options).transform(rows)
     pca.fit(rows).components_ *= 2
     with pytest.raises(prinax.PrinaxError, match="orthonormal"):
         pca.score(rows)

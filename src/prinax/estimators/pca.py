@@ -20,6 +20,7 @@ from prinax.steps.prepared import Prepared
 from prinax.storage import on_host
 
 _OPTIONS = [(name, default) for name, default in FITTING.defaults.items() if name != "weights"]
+_NEED_NO_FIT = "weight_kind", "center", "whiten", "solver", "device", "progress"
 SVD_SOLVERS = ("auto", "full", "covariance_eigh", "arpack", "randomized")
 
 
@@ -203,8 +204,8 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         """Programs written for scikit-learn set `components_`, or change it after the fit."""
         if self._has_run() or "components_" not in vars(self):
             return attributes.edited(self.model_, vars(self), self._dtype)
-        request = self._request(None)
-        if request.steps or request.scaling.kind or self.kind != FITTING.defaults["kind"]:
+        given = ((name, vars(self)[name], default) for name, default in _OPTIONS)
+        if any(name not in _NEED_NO_FIT and not _same(*values) for name, *values in given):
             raise NotFittedError(
                 "components_ and mean_ do not say how this PCA scales or prepares its rows. "
                 "Call 'fit', or keep its model_ with save and prinax.load."
@@ -224,6 +225,10 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         tags.input_tags.sparse = True
         tags.input_tags.allow_nan = self.missing != "error"
         return tags
+
+
+def _same(value: Any, default: Any) -> bool:
+    return type(value) is type(default) and bool(value == default)
 
 
 def _as_it_is(block: Block) -> Block:

@@ -135,8 +135,10 @@ def _python(overview: Overview) -> str:
         "missing": pipeline.missing,
         "max_missing": pipeline.max_missing,
         "weights": pipeline.weights if isinstance(pipeline.weights, str) else None,
-        "weight_kind": "frequency" if np.isclose(overview.fitted.weight_factor, 1) else "relative",
     }
+    if pipeline.weights:
+        counts = np.isclose(overview.fitted.weight_factor, 1)
+        options["weight_kind"] = "frequency" if counts else "relative"
     spelled = "".join(f", {k}={v!r}" for k, v in options.items() if v != FITTING.defaults[k])
     steps = ", ".join(f"prinax.steps.{step!r}" for step in model.steps)
     vector = ", weights=weights" * (pipeline.weights is True)
