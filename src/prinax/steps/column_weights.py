@@ -9,7 +9,7 @@ from prinax.core import FLOAT64, Array
 from prinax.errors import PrinaxError, listing, option
 from prinax.schema.names import as_number, made_up, match, no_such_column
 from prinax.steps.prepared import Prepared
-from prinax.storage import made_by
+from prinax.storage import made_by, on_host
 
 NAME = option("column_weights")
 ROUNDED_ZERO = 1e-6  # of the largest weight; in float32, the cosine of 90° is negative
@@ -55,7 +55,7 @@ def _parsed(text: str) -> dict[str, float]:
 
 def _as_vector(given: Any) -> Array:
     try:
-        vector = np.asarray(given, FLOAT64)
+        vector = np.asarray(on_host(given), FLOAT64)
     except (TypeError, ValueError):
         vector = np.empty(())
     if vector.ndim != 1:
