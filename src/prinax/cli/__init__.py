@@ -9,6 +9,7 @@ import typer
 import prinax
 from prinax.cli.describe import describe
 from prinax.cli.explain import explain
+from prinax.cli.export import export
 from prinax.cli.fit import fit
 from prinax.cli.how_many import how_many
 from prinax.cli.outliers import check, monitor, outliers
@@ -17,7 +18,7 @@ from prinax.cli.running import Command, as_command
 from prinax.cli.select import select
 from prinax.cli.transform import reconstruct, transform
 
-MODELS = fit, transform, reconstruct
+MODELS = fit, transform, reconstruct, export
 ANALYSES = how_many, describe, select, outliers, monitor, check, explain
 
 app = typer.Typer(

@@ -11,6 +11,7 @@ from prinax.core import FLOAT32, FLOAT64, Array, Block, DType, Needs, Rows, Sour
 from prinax.core.arrays import precision_of
 from prinax.errors import PrinaxError
 from prinax.estimators import attributes, validation
+from prinax.estimators.exporting import Exportable
 from prinax.estimators.validation import by_position, open_input, set_options
 from prinax.fitting import Request, fit_source
 from prinax.model import Model, density
@@ -28,7 +29,7 @@ def _from_model(name: str) -> "cached_property[Array]":
     return cached_property(lambda self: getattr(self.model_, name).astype(self._dtype))
 
 
-class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+class PCA(Exportable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Principal component analysis with scikit-learn's interface and `prinax.fit`'s options.
 
     `copy`, `svd_solver`, `tol`, `iterated_power`, `n_oversamples`, `power_iteration_normalizer`

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_array, validate_data
 from prinax.core import ArraySource, Source
 from prinax.errors import PrinaxError
 from prinax.options import FITTING
-from prinax.storage import as_source, is_tensor, made_by, storage_of
+from prinax.storage import as_source, is_tensor, made_by, require_known, storage_of
 
 
 def set_options(estimator: Any, given: Any, *without: str) -> None:
@@ -46,6 +46,8 @@ def every_column(data: Any) -> Source:
             source = as_source(data, None if titles is None else list(map(str, titles)))
             if source.n_rows != 0 and source.width:
                 return source
+    if storage is None:
+        require_known(data)
     return ArraySource(check_array(data, dtype=[np.float64, np.float32], ensure_all_finite=False))
 
 

@@ -195,6 +195,17 @@ class Model:
 
         save(self, path)
 
+    def to_onnx(self, path: Path, *, dtype: str = "float32") -> None:
+        """Write the model to `path` as ONNX, for rows and scores of this `dtype`. Returns nothing.
+
+        The input "rows" has the columns of the fit in their order, and the output is "scores".
+
+        >>> model.to_onnx("small.onnx")
+        """
+        from prinax.model.export import to_onnx
+
+        to_onnx(self, path, dtype)
+
     def __repr__(self) -> str:
         from prinax.model.summary import Summary
 
