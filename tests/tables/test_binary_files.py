@@ -127,7 +127,7 @@ def test_transposed_parquet(read, tmp_path):
         tmp_path / "a.pq"
     )
     found = read(tmp_path / "a.pq", transpose=True)
-    assert (found.names, found.labels) == (["g", "h"], {"row": ["S1", "S2"]})
+    assert (found.names, found.labels) == (["g", "h"], {"gene": ["S1", "S2"]})
     assert_array_equal(found.values, [[1, 2], [3.5, 4]])
 
 

@@ -298,7 +298,7 @@ def test_standard_input_can_be_read_twice(monkeypatch):
     table = prinax.read("-")
     for copy in (table, table, pickle.loads(pickle.dumps(table))):
         assert_array_equal(np.concatenate([batch.values for batch in copy.batches()]), VALUES)
-    spool = table.files[0].text.file.path if table.held is None else None
+    spool = table.files[0].source.file.path if table.held is None else None
     del table, copy
     assert spool is None or not spool.exists()
 

@@ -9,6 +9,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from prinax.errors import PrinaxError, option
+from prinax.options import ReadOptions
+from prinax.schema.names import shorten
 
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
@@ -16,12 +18,13 @@ Mask = NDArray[np.bool_]
 MISSING = ("na", "n/a", "#n/a", "nan", "null", "none", "<na>", "n.a.", "\\n", "--", *"?.-–—")
 
 # Results that stand where a number should, and so must not turn their column into text.
+_UNDER = r"(?:[<≤]=?\s*|b)(?:l?lo[dq]|m?dl)|blq|lo[dq]|n\.?d\.?|trace"
 _FAILED = (
-    r"(?i)^(?:[<>≤≥~]=?\s*(?:[-+]?[\d.,]+(?:e[-+]?\d+)?|lo[dq]|dl)|n\.?d\.?|bdl|lo[dq]|trace"
-    r"|#[a-z/0]+[!?]|#{3,})$"
+    rf"(?i)^(?:[<>≤≥~]=?\s*(?:[-+]?[\d.,]+(?:e[-+]?\d+)?|u?lo[dq])|{_UNDER}|#[a-z/0]+[!?]|#{{3,}})$"
 )
+UNKNOWN_LIMIT = 5e-324  # stands for <LOD until its column's smallest value is known
 UNIT = (
-    r"°.|[^\d\s]\S*/\S+|[kcdmµμunpMGh]?(?:m|g|s|[lL]|Pa|Hz|V|A|W|Wh|J|N|M|mol|bar)\^?[23²³]?"
+    r"°.|[^\d\s_.,:;/+-]\S*/\S+|[kcdmµμunpMGh]?(?:m|g|s|[lL]|Pa|Hz|V|A|W|Wh|J|N|M|mol|bar)\^?[23²³]?"
     r"|[KCFhdt°‰]|deg.?[CF]?|min|sec|hr?s?|days?|years?|yrs?|pp[mbt]|rpm|psi|mmHg|k?cal|lbs?"
     r"|in|ft|mph|pH|a\.?u\.?|AU|dB|(?:wt|vol).?%"
 )
@@ -30,6 +33,10 @@ _TYPOGRAPHY = {chr(0xFF10 + digit): str(digit) for digit in range(10)} | {
     "．": ".", "，": ",", "－": "-", "−": "-", "–": "-", "’": "'",
     "\xa0": " ", "\u202f": " ", "\u2009": " ",
 }  # fmt: skip
+
+
+class NotANumberError(PrinaxError):
+    """A cell of a variable that is neither a number nor a gap."""
 
 
 class Cell(IntEnum):
@@ -144,6 +151,8 @@ def common_unit(cells: pl.Series) -> str:
     if 2 * len(unit) <= len(cells):
         return ""
     commonest: str = unit.mode().sort()[0]
+    if 4 * (unit == commonest).sum() < len(unit):  # Each has its own, so they are names.
+        return ""
     whole = not number.str.contains("[.,]").any()
     coded = len(commonest) == 1 and (space == "").all()
     return "" if number.n_unique() < (10 if whole else 3) or (whole and coded) else commonest
@@ -153,22 +162,40 @@ def other_mark(decimal: str) -> str:
     return "," if decimal == "." else "."
 
 
+def half_limits(cells: pl.Series, decimal: str) -> Floats:
+    """0.25 for <0.5, `UNKNOWN_LIMIT` for <LOD, and NaN for any other cell."""
+    cells = cells.str.strip_chars()
+    limits = to_numbers(cells.str.extract(r"^[<≤]=?(.+)$"), decimal)[0]
+    unknown = cells.str.contains(rf"(?i)^(?:{_UNDER})$").fill_null(False).to_numpy()
+    return np.where(limits > 0, limits / 2, np.where(unknown, UNKNOWN_LIMIT, np.nan))
+
+
+def read_numbers(cells: pl.Series, decimal: str, options: ReadOptions) -> tuple[Floats, int | None]:
+    """The cells' values, and the place of the first that has none and is no gap."""
+    values, unread = to_numbers(cells, decimal, options["missing_values"])
+    if options["half_limit"] and unread.any():
+        values[unread] = half_limits(cells.filter(pl.Series(unread)), decimal)
+        unread &= np.isnan(values)
+    return values, int(unread.argmax()) if unread.any() else None
+
+
 def not_a_number(place: str, column: str, cell: str, decimal: str) -> PrinaxError:
     cell = cell.strip()
-    if not to_numbers(pl.Series([cell]), other_mark(decimal))[1][0]:
-        return PrinaxError(
-            f"{place}, column {column!r}: {cell!r} does not fit the decimal mark {decimal!r} of "
-            f"the others. Correct the cell, or pass {option('decimal', other_mark(decimal))}."
+    found, alone = f"{place}, column {shorten(column)!r}: {shorten(cell)!r}", pl.Series([cell])
+    if not to_numbers(alone, other_mark(decimal))[1][0]:
+        return NotANumberError(
+            f"{found} does not fit the decimal mark {decimal!r} of the others. Correct the cell, "
+            f"or pass {option('decimal', other_mark(decimal))}."
         )
-    return PrinaxError(
-        f"{place}, column {column!r}: {shorten(cell)!r} is not a number. Correct the cell, "
-        f"count it as a gap with {option('missing_values')}, or make the column a label with "
-        f"{option('labels')}."
+    if half_limits(alone, decimal)[0] > 0:
+        return NotANumberError(
+            f"{found} is not a number, but says that one is under a limit. It is small, not "
+            f"missing: {option('half_limit', True)} gives such cells half of the limit."
+        )
+    return NotANumberError(
+        f"{found} is not a number. Correct the cell, count it as a gap with "
+        f"{option('missing_values')}, or make the column a label with {option('labels')}."
     )
-
-
-def shorten(text: str, most: int = 60) -> str:
-    return text if len(text) <= most else text[: most - 1] + "…"
 
 
 def guard_formulas(text: pl.Series) -> pl.Series:

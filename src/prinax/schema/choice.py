@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from typing import NamedTuple, Self
 
 from prinax.errors import Message, PrinaxError, listing, option, series
 from prinax.options import ReadOptions, Wanted
-from prinax.schema.names import made_up, match, no_such_column, pick
+from prinax.schema.names import made_up, match, no_such_column, pick, present, shorten
 from prinax.schema.roles import Role
 
 
@@ -30,6 +29,7 @@ class Schema(NamedTuple):
     row_label: str | None  # the label that is likeliest to tell the rows apart
     notices: tuple[str, ...]
     excluded: tuple[str, ...] = ()
+    chosen: bool = False  # the user or a model has named the variables
 
     @classmethod
     def of(cls, heading: Heading, options: ReadOptions, wanted: Wanted) -> Self:
@@ -37,7 +37,7 @@ class Schema(NamedTuple):
         roles = dict(zip(names, heading.roles, strict=True))
         marked = pick(options["labels"], names, place)
         if wanted is not None:
-            excluded, variables = _present(options["exclude"], heading), list(wanted)
+            excluded, variables = present(options["exclude"], names), list(wanted)
         else:
             excluded = pick(options["exclude"], names, place)
             chosen = pick(options["columns"], names, place) or dict.fromkeys(roles, False)
@@ -46,8 +46,8 @@ class Schema(NamedTuple):
                 variables = [name for name in variables if name not in aside]
         if not variables and wanted is None:
             raise PrinaxError(
-                f"{place} has no numeric columns to analyse among {listing(names)}. Check "
-                f"{option('separator')}, {option('columns')} and {option('exclude')}."
+                f"{place} has no numeric columns to analyse among {listing(map(shorten, names))}. "
+                f"Check {option('separator')}, {option('columns')} and {option('exclude')}."
             )
         taken = {*variables, *excluded}
         others = [name for name in names if name not in taken] if len(taken) < len(names) else []
@@ -61,7 +61,8 @@ class Schema(NamedTuple):
         naming = [n for n in found if n == names[0] or roles[n] in (Role.INDEX, Role.IDENTIFIER)]
         joining = [name for name in marked if name in labels and options["metadata"]]
         row_label = next(iter([*joining, *naming, *found, *labels]), None)
-        return cls(place, roles, (*variables,), (*labels,), row_label, notices, (*excluded,))
+        given = wanted is not None or bool(options["columns"])
+        return cls(place, roles, (*variables,), (*labels,), row_label, notices, (*excluded,), given)
 
     @property
     def names(self) -> list[str]:
@@ -88,7 +89,7 @@ def renamed(
     """The names, with the wanted ones on the columns that hold them, and a notice."""
     place, names, roles, named = heading
     found, notices = match(wanted, names), []
-    aside = _present([*options["exclude"], *options["labels"]], heading)
+    aside = present([*options["exclude"], *options["labels"]], names)
     free = [j for j, name in enumerate(names) if name not in aside]
     numeric = [j for j in free if roles[j] is Role.NUMBER]
     usable = [j for j in free if roles[j] not in (Role.TEXT, Role.BLANK)]
@@ -117,13 +118,3 @@ def renamed(
     for name, j in found.items():
         result[j] = name
     return result, notices
-
-
-def _present(requests: Sequence[str], heading: Heading) -> dict[str, bool]:
-    """Like `pick`, for a new table, which need not have the columns that a fit left out."""
-    picked: dict[str, bool] = {}
-    for request in requests:
-        for item in [request] if request in heading.names else request.split(","):
-            with suppress(PrinaxError):
-                picked |= pick([item], heading.names, heading.place)
-    return picked

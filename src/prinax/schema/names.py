@@ -3,9 +3,14 @@
 import math
 import unicodedata
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Any
 
 from prinax.errors import PrinaxError, listing
+
+
+def shorten(text: str, most: int = 60) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
 
 
 def made_up(count: int) -> list[str]:
@@ -16,6 +21,8 @@ def distinct(header: Sequence[str], place: str) -> tuple[list[str], list[str]]:
     """Name the unnamed columns and number the repeated ones. Return the names and a notice."""
     given = [unicodedata.normalize("NFC", name.strip()) for name in header]
     taken = set(given)
+    if len(taken) == len(given) and "" not in taken:
+        return given, []
     copies: dict[str, int] = {}
     names = []
     for position, name in enumerate(given):
@@ -71,7 +78,7 @@ def no_such_column(absent: Sequence[str], names: Sequence[str], place: str) -> P
     others = [name for name in names[:5000] if name not in absent]
     close = get_close_matches(absent[0], others, n=1, cutoff=0.8)
     hint = f"Did you mean {close[0]!r}? " if close else ""
-    known = f"Its columns are {listing(names, 12)}."
+    known = f"Its columns are {listing(map(shorten, names), 12)}."
     return PrinaxError(f"{place} has no column {listing(absent)}. {hint}{known}")
 
 
@@ -90,6 +97,21 @@ def pick(requests: Sequence[str], names: Sequence[str], place: str) -> dict[str,
                     picked.setdefault(name, False)
             else:
                 raise no_such_column([item], names, place)
+    return picked
+
+
+def items_of(requests: Sequence[str], names: Sequence[str]) -> list[str]:
+    """Each name or range on its own."""
+    lists = ([request] if request in names else request.split(",") for request in requests)
+    return [item for items in lists for item in items]
+
+
+def present(requests: Sequence[str], names: Sequence[str]) -> dict[str, bool]:
+    """Like `pick`, for a table that need not have all of the columns."""
+    picked: dict[str, bool] = {}
+    for item in items_of(requests, names):
+        with suppress(PrinaxError):
+            picked |= pick([item], names, "")
     return picked
 
 

@@ -13,6 +13,7 @@ class Role(Enum):
     DATE = "date"
     INDEX = "index"
     IDENTIFIER = "identifier"
+    SUMMARY = "summary"  # what a read counter could not assign to any gene
     BLANK = "blank"  # no name and no values, as a separator at the end of each line leaves
 
 
@@ -29,7 +30,17 @@ _ROW_NAME = re.compile(
 _NUMBER_NAME = re.compile(r"(?i)(.*[\W_])?(no|nr|num|number|code)\.?")
 _DATE_NAME = re.compile(r"(?i)(.*[\W_])?(date|datum|fecha|datetime|timestamp)")
 _TIME_NAME = re.compile(r"(?i)(time|year|month|week|day|epoch)( ?[(\[].*)?")
-_TELLING = _INDEX_NAME, _ID_NAME, _ROW_NAME, _NUMBER_NAME, _DATE_NAME, _TIME_NAME
+_UNIT_NAME = re.compile(r"(?i)plot|site|station|stand|transect|well|animal|student|person|item")
+_SUMMARY_NAME = re.compile(  # of STAR, HTSeq, featureCounts and HUMAnN
+    r"N_(unmapped|multimapping|noFeature|ambiguous)|Unassigned_\w+|UNMAPPED|UNINTEGRATED"
+    r"|(__)?(no_feature|too_low_aQual|not_aligned|alignment_not_unique)|_{0,2}ambiguous"
+)
+_NAMES = _INDEX_NAME, _ID_NAME, _ROW_NAME, _NUMBER_NAME, _DATE_NAME, _TIME_NAME, _SUMMARY_NAME
+_TELLING = re.compile("|".join(re.sub(r"^\(\?i\)(.*)", r"(?i:\1)", x.pattern) for x in _NAMES))
+AXIS = re.compile(  # what a spectrum runs along
+    r"(?i)\D*(\baxis|wave.?(length|number)s?|raman.?shift|lambda|2.?theta|m/z"
+    r"|(\b|_)(nm|[µμu]m|k?eV|[kMGT]?Hz|cm.?-1|1/cm|pixels?)\b).*"
+)
 LONGEST_NUMBER = 1e16  # a whole number with more digits than a float keeps is a code
 
 
@@ -43,12 +54,17 @@ def is_telling(name: str) -> bool:
     # Most names of a wide table end in a digit, and the patterns would take longer than its fit.
     if name[-1:].isdigit() and name[:2] not in ("Un", "..", "id", "Id", "ID"):
         return False
-    return any(pattern.fullmatch(name.strip()) for pattern in _TELLING)
+    return bool(_TELLING.fullmatch(name.strip()))
 
 
 def number_role(name: str | None, values: np.ndarray, leads: bool, index: bool = False) -> Role:
     """The role of a column of numbers, from its name, its first values and its place."""
-    title, known = (name or "").strip(), values[~np.isnan(values)]
+    title = (name or "").strip()
+    if not (index or is_telling(title)) and (len(values) == 0 or not float(values[0]).is_integer()):
+        return Role.NUMBER
+    if _SUMMARY_NAME.fullmatch(title):
+        return Role.SUMMARY
+    known = values[~np.isnan(values)]
     whole = len(known) > 0 and bool((known == np.floor(known)).all())
     if _DATE_NAME.fullmatch(title) or (_TIME_NAME.fullmatch(title) and _ordered(values)):
         return Role.DATE
@@ -65,11 +81,19 @@ def _ordered(values: np.ndarray) -> bool:
 
 
 def _identifies(name: str, values: np.ndarray, leads: bool) -> bool:
-    counts = values[0] in (0, 1) and np.array_equal(values, values[0] + np.arange(len(values)))
+    if _ID_NAME.fullmatch(name):
+        return True
     if (of_rows := _ROW_NAME.fullmatch(name)) or _NUMBER_NAME.fullmatch(name):
+        counts = values[0] in (0, 1) and np.array_equal(values, values[0] + np.arange(len(values)))
         unique = bool(leads or of_rows) and len(set(values)) == len(values) >= 10
-        return counts or unique or _ordered(values) or bool(_ID_NAME.fullmatch(name))
-    return bool(_ID_NAME.fullmatch(name)) or (leads and counts and len(values) >= 20)
+        return counts or unique or _ordered(values)
+    if not (leads and len(values) >= 5 and values[-1] > values[0] >= 0 and _ordered(values)):
+        return False
+    # Codes are handed out one after another. Sorted measurements that close would have ties.
+    close = (np.diff(values) <= 2).mean()
+    serial = (close > 0.5 and len(values) >= 20) or (close >= 0.25 and values[0] >= 1000)
+    prefixed = values[0] >= 1e5 and values[-1] < 1.1 * values[0]
+    return bool(serial or prefixed or _UNIT_NAME.fullmatch(name))
 
 
 def typed_roles(
@@ -110,7 +134,7 @@ def _text_role(name: str, cells: np.ndarray, missing: Sequence[str]) -> Role:
     if texts and all(map(DATE.match, texts[:20])):
         return Role.DATE
     # Whole numbers are stored as text on purpose, as codes, and fractions only by accident.
-    if not re.search(r"(?m)^\W{0,2}\d*\.\d", "\n".join(texts)):
+    if not re.search(r"(?m)^\W{0,2}\d*\.\d|^[<≤] ?[A-Z]", "\n".join(texts)):
         return Role.TEXT
     from prinax.schema.text import as_series, text_roles
 

@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import polars as pl
 
-from prinax.schema.cells import Cell, Floats, classify, not_a_number, to_numbers
+from prinax.options import ReadOptions
+from prinax.schema.cells import Cell, Floats, classify, not_a_number, read_numbers
 from prinax.schema.names import is_absent
 from prinax.schema.roles import DATE, Role, is_telling, judged_rows, number_role
 
@@ -62,12 +63,10 @@ def as_frame(columns: dict[str, np.ndarray]) -> pl.DataFrame:
     return pl.DataFrame([as_series(*column) for column in columns.items()])
 
 
-def parsed(
-    text: pl.Series, locate: Callable[[int], str], decimal: str = ".", missing: Sequence[str] = ()
-) -> Floats:
+def parsed(text: pl.Series, locate: Callable[[int], str], options: ReadOptions) -> Floats:
     """The numbers of one column that was stored as text."""
-    values, unread = to_numbers(text, decimal, missing)
-    if unread.any():
-        row = int(unread.argmax())
-        raise not_a_number(locate(row), text.name, text[row], decimal)
+    decimal = options["decimal"] or "."
+    values, bad = read_numbers(text, decimal, options)
+    if bad is not None:
+        raise not_a_number(locate(bad), text.name, text[bad], decimal)
     return values

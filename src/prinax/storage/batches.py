@@ -30,6 +30,7 @@ class BatchSource(Likened, Stream):
     def __init__(self, batches: Batches, options: ReadOptions, wanted: Wanted) -> None:
         if unusable := needs_reader(options):
             raise PrinaxError(f"{option(unusable[0])} does not apply to batches.")
+        self._gaps = READING.defaults | {"missing_values": options["missing_values"]}
         try:
             self._batches, self._rest = batches, iter(batches())
         except TypeError as error:
@@ -63,7 +64,7 @@ class BatchSource(Likened, Stream):
 
     def _open(self, number: int, batch: Any, wanted: Wanted) -> MemorySource:
         try:
-            rows = as_source(batch, wanted)
+            rows = as_source(batch, wanted, self._gaps)
         except PrinaxError as error:
             raise error.after(f"In batch {number}: ") from None
         if not isinstance(rows, MemorySource):

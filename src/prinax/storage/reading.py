@@ -4,8 +4,10 @@ import codecs
 from typing import Any, Unpack
 
 from prinax.core import Source
-from prinax.errors import PrinaxError, option
+from prinax.errors import Message, PrinaxError, listing, option
 from prinax.options import READING, ReadOptions, refusal, require_choice
+from prinax.schema.names import as_number
+from prinax.schema.spectra import off_axis
 from prinax.storage import as_source
 
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}
@@ -30,13 +32,27 @@ def read(data: Any, **options: Unpack[ReadOptions]) -> Source:
     return source
 
 
+def as_spectra(data: Any, weights: object) -> Source:
+    """The table for a step that works along a spectrum: without the columns off its axis."""
+    source = as_source(data)
+    if not source.names or source.schema.chosen or not (others := off_axis(source.names)):
+        return source
+    spectra = source.select([name for name in source.names if name not in others])
+    if others := [name for name in others if not (isinstance(weights, str) and name == weights)]:
+        notice = f"Left out {listing(others)}, as not on the axis of the spectra."
+        spectra.notices = *source.notices, Message(f"{notice} {option('columns')} overrides this.")
+    return spectra
+
+
 def checked_reading(given: ReadOptions) -> ReadOptions:
     """Every option, with names as tuples and the separator as its character."""
     options: ReadOptions = READING.completed(given)
-    for name in ("missing_values", "columns", "exclude", "labels"):
+    for name in ("missing_values", "real_values", "columns", "exclude", "labels"):
         items: Any = options[name]
         items = [items] if isinstance(items, str | int | float) else items
         options[name] = () if items is None else tuple(map(str, items))
+    if words := [text for text in options["real_values"] if as_number(text) is None]:
+        raise refusal("real_values", words[0], "must be a number")
     if (word := options["separator"]) is not None:
         mark = options["separator"] = {**SEPARATORS, "\\t": "\t"}.get(word, str(word))
         if len(mark.encode()) != 1 or mark in '"\r\n':

@@ -12,9 +12,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from prinax import progress
-from prinax.core import NO_NEEDS, Block, Merge, Needs, Rows, Source, T
+from prinax.core import NO_NEEDS, Block, Merge, Needs, Rows, T
 from prinax.core.memory import ArraySource, MemorySource, too_few_rows
 from prinax.errors import PrinaxError
+from prinax.storage.screening import Screened
 
 SPOOL_IN_MEMORY = 64 << 20  # bytes
 
@@ -36,7 +37,7 @@ def whole(source: MemorySource, needs: Needs = NO_NEEDS) -> Block:
     return source.block(0, source.n_rows, needs)
 
 
-class Stream(Source):
+class Stream(Screened):
     """A source that is read from its start for each pass."""
 
     @abstractmethod
@@ -123,6 +124,8 @@ class Spooled(Stream):
         self._inner = inner
         self.width, self.n_rows, self.names = inner.width, inner.n_rows, inner.names
         self.dtype, self.narrow, self.density = inner.dtype, inner.narrow, inner.density
+        if inner.real is not None:
+            self.real, self.schema = inner.real, inner.schema
         self._spool = Spool((whole(rows).values, done) for rows, done in inner.chunks())
 
     def chunks(self) -> Iterator[Chunk]:

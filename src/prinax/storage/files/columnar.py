@@ -5,40 +5,66 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import polars as pl
 
 from prinax.errors import PrinaxError
-from prinax.options import ReadOptions
+from prinax.options import ReadOptions, Wanted
 from prinax.schema.roles import judged_rows, typed_roles
 from prinax.schema.text import as_frame, parsed
-from prinax.storage.files.limits import check_width
-from prinax.storage.files.matrices import transpose_typed
+from prinax.storage.files.limits import MAX_LINE_BYTES, check_width
 from prinax.storage.files.part import Batch, Part, row_spans
 from prinax.storage.files.text.decoding import File
 from prinax.storage.files.text.layout import no_rows
-from prinax.storage.frames import FrameSource, index_columns, polars_cells, polars_types
+from prinax.storage.files.turning import turned
+from prinax.storage.frames import FrameSource
+from prinax.storage.frames.of_polars import index_columns, polars_cells, polars_types
+
+_STREAMS = WeakKeyDictionary[File, pl.DataFrame]()
 
 
-def open_columnar(form: str, file: File, options: ReadOptions, _: object) -> Part:
-    stored = None
-    if form == "Parquet":
-        with suppress(pl.exceptions.PolarsError, KeyError, ValueError):
-            stored = json.loads(pl.read_parquet_metadata(file.path)["pandas"])
-    return Columnar(partial(_scan, form, file), file.place, form, options, stored).turned()
+def open_columnar(form: str, file: File, options: ReadOptions, wanted: Wanted) -> Part:
+    part = Columnar(partial(_scan, form, file), file.place, form, options, _stored(form, file))
+    return turned(part, options, wanted)
+
+
+def _stored(form: str, file: File) -> Any:
+    """What pandas noted about the table, if it wrote it."""
+    with suppress(pl.exceptions.PolarsError, KeyError, ValueError):
+        if form == "Parquet":
+            return json.loads(pl.read_parquet_metadata(file.path)["pandas"])
+        # polars has no call for it, but it stands as JSON in the first message, the schema.
+        with file.open() as (content, _):
+            content.seek(12 if form == "Arrow" else 4)
+            schema = content.read(min(int.from_bytes(content.read(4), "little"), MAX_LINE_BYTES))
+        text = schema[schema.index(b'{"index_columns"') :].decode("latin-1")
+        return json.JSONDecoder().raw_decode(text)[0]
+    return None
 
 
 def _scan(form: str, file: File) -> pl.LazyFrame:
+    if form == "Arrow stream":
+        return _whole_stream(file).lazy()
     scan = pl.scan_parquet if form == "Parquet" else pl.scan_ipc
     return scan(file.path, glob=False, hive_partitioning=False)
 
 
-def typed_frame(source: FrameSource, options: ReadOptions) -> Part:
+def _whole_stream(file: File) -> pl.DataFrame:
+    """A stream has no index of its parts, so it is read once and kept."""
+    if file not in _STREAMS:
+        _STREAMS[file] = pl.read_ipc_stream(file.path.read_bytes())
+    return _STREAMS[file]
+
+
+def typed_frame(source: FrameSource, options: ReadOptions, wanted: Wanted) -> Part:
     order = [*source.index, *(j for j in range(len(source.titles)) if j not in source.index)]
     frame = as_frame({source.titles[j]: source.cells(j) for j in order})
     stored = {"index_columns": source.index_names}
-    return Columnar(frame.lazy, "The table", "a data frame", options, stored).turned()
+    return turned(
+        Columnar(frame.lazy, "The table", "a data frame", options, stored), options, wanted
+    )
 
 
 class Columnar(Part):
@@ -58,6 +84,12 @@ class Columnar(Part):
         with self._reading():
             schema = scan().collect_schema()
             check_width(len(schema), self.place)
+            for name, dtype in schema.items():
+                if isinstance(dtype, pl.Decimal) and (dtype.precision or 0) > 38:
+                    raise PrinaxError(
+                        f"{place}: the column {name!r} is of the {form} type decimal256, which "
+                        "prinax does not read. Save it as float64."
+                    )
             self.n_rows = self.estimated_rows = scan().select(pl.len()).collect().item()
             if not self.n_rows:
                 raise no_rows(self.place)
@@ -68,14 +100,11 @@ class Columnar(Part):
         types, missing = polars_types(self.types), options["missing_values"]
         self.kinds = typed_roles(names, types, head, lambda: top.row(0), index, missing)
 
-    def turned(self) -> Part:
-        return transpose_typed(self) if self.options["transpose"] else self
-
     @contextmanager
     def _reading(self) -> Iterator[None]:
         try:
             yield
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
             cause = f"{self.description} file: {str(error).splitlines()[0]}"
             raise PrinaxError(f"{self.place} is a damaged {cause}") from None
 
@@ -104,8 +133,7 @@ class Columnar(Part):
             return column.cast(pl.Float64).to_numpy()
         if column.dtype.is_nested() or column.dtype == pl.Binary:
             raise PrinaxError(f"{self.place}: {column.name!r} holds {column.dtype}, not numbers.")
-        how = self.options["decimal"] or ".", self.options["missing_values"]
-        return parsed(column.cast(pl.String), lambda row: self.locate(start + row), *how)
+        return parsed(column.cast(pl.String), lambda row: self.locate(start + row), self.options)
 
     def dtype(self, variables: Sequence[int]) -> np.dtype[Any]:
         single = all(self.types[j] == pl.Float32 for j in variables)

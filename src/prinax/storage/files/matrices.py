@@ -1,5 +1,8 @@
 """Matrices: NumPy's .npy and .npz, SciPy's sparse .npz, Matrix Market, and transposed Parquet."""
 
+import math
+from functools import partial
+from itertools import islice
 from collections.abc import Iterator, Sequence
 from typing import Any
 from zipfile import BadZipFile
@@ -10,12 +13,10 @@ import polars as pl
 from prinax.errors import PrinaxError, listing
 from prinax.options import ReadOptions
 from prinax.schema.roles import Role
-from prinax.storage.files.limits import check_cells
+from prinax.storage.files import limits
 from prinax.storage.files.part import Batch, Part, row_spans
 from prinax.storage.files.text.decoding import File
 from prinax.storage.files.text.layout import no_rows
-
-MAX_SPARSE_SIDE = 50_000_000
 
 
 class Matrix(Part):
@@ -106,10 +107,7 @@ def _load(file: File, form: str, transpose: bool) -> Any:
         if form == "NumPy":
             data = np.load(file.path, mmap_mode="r", allow_pickle=False)
         elif form == "Matrix Market":
-            import scipy.io
-
-            with file.open() as (content, _):
-                data = scipy.io.mmread(content)
+            data = _load_market(file)
         else:
             data = _load_archive(file)
         if getattr(data, "format", None) in ("csr", "csc"):
@@ -128,12 +126,27 @@ def _load(file: File, form: str, transpose: bool) -> Any:
     data = data.T if transpose else data
     if isinstance(data, np.ndarray):
         return data
-    if max(data.shape) > MAX_SPARSE_SIDE:
+    if max(data.shape) > max(limits.FREE_SPARSE_SIDE, data.nnz):
         raise PrinaxError(
-            f"{file.place} has the shape {data.shape}, and the limit for a sparse file is "
-            f"{MAX_SPARSE_SIDE:,} rows or columns."
+            f"{file.place} declares the shape {data.shape}, but holds only {data.nnz:,} values. "
+            "Save it without its empty rows and columns."
         )
     return data.tocsr()
+
+
+def _load_market(file: File) -> Any:
+    import scipy.io
+
+    with file.open() as (content, _):
+        lines = iter(partial(content.readline, limits.MAX_LINE_BYTES), b"")
+        sizes = next((x.split() for x in islice(lines, 100_000) if x.strip(b" \r\n")[:1].isdigit()), [])
+        entries = math.prod(map(int, sizes[2:3] or sizes))
+        # SciPy makes room for all that is declared. No entry takes under a byte, even if mirrored.
+        content.seek(min(entries, 2**40))
+        if not content.read(1):
+            raise ValueError(f"it declares {entries:,} values, and is too short to hold them.")
+    with file.open() as (content, _):
+        return scipy.io.mmread(content)
 
 
 def _load_archive(file: File) -> Any:
@@ -145,16 +158,3 @@ def _load_archive(file: File) -> Any:
         if len(archive) != 1:
             raise PrinaxError(f"{file.place} holds several arrays ({listing(archive)}). Save one.")
         return archive[archive.files[0]]
-
-
-def transpose_typed(part: Part) -> Matrix:
-    """Turn a Parquet or Arrow table: its first label column then names the variables."""
-    numeric = part.numeric
-    naming = [j for j, kind in enumerate(part.kinds) if kind is not Role.NUMBER][:1]
-    check_cells(part.count() * len(numeric), part.place)
-    batches = list(part.read(numeric, naming))
-    columns = (column for batch in batches for column in batch.labels)
-    header = [name for column in columns for name in column.cast(pl.String).fill_null("")]
-    data = np.concatenate([batch.values for batch in batches]).T
-    row_names = [part.names[j] for j in numeric]
-    return Matrix(data, part.place, part.description + ", transposed", header or None, row_names)

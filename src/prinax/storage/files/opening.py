@@ -3,16 +3,18 @@
 import os
 import re
 import zipfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 from prinax.errors import Message, PrinaxError, listing, option
 from prinax.options import READING, ReadOptions, Wanted
-from prinax.schema.choice import Schema, renamed
-from prinax.schema.names import as_number, match
 from prinax.storage.files.columnar import open_columnar, typed_frame
+from prinax.storage.files.joining import one_table, settled_marks, with_limits
+from prinax.storage.files.limits import check_packing
 from prinax.storage.files.matrices import open_matrix
 from prinax.storage.files.metadata import Metadata
 from prinax.storage.files.part import Part
@@ -26,6 +28,7 @@ _DATA_FILE = re.compile(
     r"(?i)(?!readme|licen[cs]e|[._]|~\$).*\.(csv|tsv|tab|txt|dat|data|xls[xmb]?|ods|parquet|pq"
     r"|arrow|feather|ipc|np[yz]|mtx)(\.gz)?"
 )
+_NO_KEY = "__HIVE_DEFAULT_PARTITION__"
 _LAYOUT: tuple[str, ...]
 _LAYOUT = "sheet", "separator", "encoding", "decimal", "header", "skip_rows", "skip_footer"
 _LAYOUT += "layer", "dimension"
@@ -36,50 +39,43 @@ def open_source(data: Any, options: ReadOptions, wanted: Wanted) -> FileSource:
 
     `wanted` are a model's columns. They become the variables, however the files are saved.
     """
-    paths = map(os.fspath, data if isinstance(data, list | tuple) else [data])
+    paths = list(map(os.fspath, data if isinstance(data, list | tuple) else [data]))
     sheet = None if options["metadata"] is None else Path(options["metadata"]).resolve()
-    files = [f for x in paths for f in list_files(x) if f == x or Path(f).resolve() != sheet]
-    if not files:
+    names = [f for x in paths for f in list_files(x) if f == x or Path(f).resolve() != sheet]
+    if not names:
         raise PrinaxError("There is no file to read.")
-    return _table(_open_part(files[0], options, wanted), files[1:], options, wanted)
+    files = list(map(_file, names))
+    levels = zip(*(Path(path).parts for path in paths), strict=False)
+    depth = len(list(takewhile(lambda level: len(set(level)) == 1, levels)))  # of the shared folder
+
+    def opened(file: File, path: str, marks: Mapping[str, str], wanted: Wanted) -> Part:
+        decimal = marks.get(path, options["decimal"])
+        part = _open_part(file, options | {"decimal": decimal}, wanted)
+        folders = (name.partition("=") for name in Path(path).parent.parts[depth:])
+        keys = {key: unquote(value) for key, is_key, value in folders if is_key and key}
+        part.path = "" if path == "-" else path
+        part.keys = {key: None if x == _NO_KEY else x for key, x in keys.items()}
+        return part
+
+    def table(marks: Mapping[str, str]) -> FileSource:
+        openers = [partial(opened, *file, marks) for file in zip(files, names, strict=True)]
+        return one_table(openers, options, wanted)
+
+    found = table({})
+    return _finished(table(marks) if (marks := settled_marks(found.files)) else found, options)
 
 
 def open_frame(frame: FrameSource, options: ReadOptions, wanted: Wanted) -> FileSource:
     """A frame read as its Parquet file would be, for the options that a view cannot serve."""
-    return _table(typed_frame(frame, options), [], options, wanted)
+    return _finished(one_table([partial(typed_frame, frame, options)], options, wanted), options)
 
 
-def _table(first: Part, others: Sequence[str], options: ReadOptions, wanted: Wanted) -> FileSource:
-    def align(part: Part, names: Sequence[str]) -> None:
-        part.names, notices = renamed(part.heading, names, options)
-        part.notices += notices
-
-    if wanted is not None:
-        align(first, wanted)
-    try:
-        schema = Schema.of(first.heading, options, wanted)
-    except PrinaxError as error:
-        raise PrinaxError(f"{error.message.template} It was read as {first.description}.") from None
-    parts, notices = [first], [*first.notices, *schema.notices]
-    for file in others:
-        part = _open_part(file, options, schema.variables)
-        # Files without names have the same columns in the same places.
-        if part.named or first.named or len(part.names) != len(first.names):
-            align(part, schema.variables)
-        else:
-            part.names = first.names
-        known = set(match(first.names, part.names).values())
-        extra = [part.names[j] for j in part.numeric if j not in known]
-        if extra and wanted is None and not options["columns"]:
-            notices.append(f"Left out {listing(extra)} of {part.place}, which {first.place} lacks.")
-        parts.append(part)
-        notices += part.notices
+def _finished(table: FileSource, options: ReadOptions) -> FileSource:
     for name in _LAYOUT:
-        if options.get(name) is not None and not any(name in part.takes for part in parts):
-            what = f"{first.place} ({first.description})"
+        if options.get(name) is not None and not any(name in part.takes for part in table.files):
+            what = f"{table.files[0].place} ({table.files[0].description})"
             raise PrinaxError(f"{option(name)} does not apply to {what}. Leave it out.")
-    codes = tuple(code for code in map(as_number, options["missing_values"]) if code is not None)
-    table = FileSource(tuple(parts), schema._replace(notices=tuple(map(Message, notices))), codes)
+    table = with_limits(table) if options["half_limit"] else table
     return table if options["metadata"] is None else _join(table, os.fspath(options["metadata"]))
 
 
@@ -106,9 +102,10 @@ def _unreadable(error: OSError) -> None:
 def _open_zip(file: File, options: ReadOptions, wanted: Wanted) -> Part:
     try:
         with zipfile.ZipFile(file.path) as archive:
-            members = archive.namelist()
+            members, size = archive.namelist(), sum(x.file_size for x in archive.infolist())
     except zipfile.BadZipFile:
         raise PrinaxError(f"{file.place} is damaged or cut short.") from None
+    check_packing(size, file.path.stat().st_size, file.place)
     if all(member.endswith(".npy") for member in members):
         return open_matrix("NumPy .npz", file, options, wanted)
     if not {"[Content_Types].xml", "content.xml"} & set(members):
@@ -122,24 +119,66 @@ FORMATS: dict[bytes, Callable[[File, ReadOptions, Wanted], Part]] = {
     b"\x93numpy": partial(open_matrix, "NumPy"),
     b"par1\x15": partial(open_columnar, "Parquet"),
     b"arrow1\0": partial(open_columnar, "Arrow"),
+    b"\xff\xff\xff\xff": partial(open_columnar, "Arrow stream"),
     b"pk\x03\x04": _open_zip,
     b"\xd0\xcf\x11\xe0": open_workbook,
 }
 
+# What a file that no reader takes may be, by a pattern for its start.
+FOREIGN = {
+    "an HDF5 file": rb"\x89HDF",
+    "a NetCDF file": rb"CDF[\x01\x02\x05]",
+    "a MATLAB .mat file": rb"MATLAB \d\.\d MAT",
+    "an SPSS .sav file": rb"\$FL[23]",
+    "a Stata .dta file": rb"<stata_dta>",
+    "a SAS file": rb"\0{12}\xc2\xea\x81\x60|HEADER RECORD\*{7}",
+    "an R data file": rb"(RD[XAB]\d\n)?X\n\0\0\0",
+    "a VCF file of genotypes": rb"##fileformat=VCF|BCF\x02",
+    "an ARFF file": rb"(?i)(%[^\n]*\n|\s)*+@relation\b",
+    "a JCAMP-DX spectrum": rb"##TITLE=",
+    "a Feather file of version 1": rb"FEA1",
+    "an ORC or Avro file": rb"ORC[\0-\x08\x11]|Obj\x01",
+    "an SQLite database": rb"SQLite format",
+    "a Python pickle": rb"\x80[\x02-\x05]",
+    "JSON": rb'\s*(\{\s*"|\[\s*[{\[])',
+    "XML or HTML": rb"(?i)\s*<(\?xml|html|!doc)",
+    "a PDF document": rb"%PDF",
+    "an image": rb"\x89PNG|\xff\xd8\xff|II\*\0|MM\0\*",
+    "a bzip2, xz, Zstandard, 7z or tar archive": (
+        rb"(?s)BZh\d1AY|\xfd7zXZ|\(\xb5/\xfd|7z\xbc\xaf|.{257}ustar"
+    ),
+}
 
-def _open_part(path: str, options: ReadOptions, wanted: Wanted) -> Part:
+
+def _file(path: str) -> File:
+    if scheme := re.match(r"[a-zA-Z][\w+]+(?=://)", path):
+        raise PrinaxError(
+            f"prinax reads local files, not {scheme[0]}:// addresses. Download it first."
+        )
     try:
-        file = File(path)
-        with file.open() as (content, raw):
-            head = content.read(16).lower()
-            # Of packed files, only text can be read as it is unpacked.
-            head = head if content is raw or head.startswith(b"%%") else b""
+        return File(path)
     except OSError as error:
         raise PrinaxError(f"Cannot read {path}: {error.strerror}.") from None
-    opener = next((FORMATS[magic] for magic in FORMATS if head.startswith(magic)), open_text)
-    part = opener(file, options, wanted)
-    part.path = "" if path == "-" else path
-    return part
+
+
+def _open_part(file: File, options: ReadOptions, wanted: Wanted) -> Part:
+    try:
+        with file.open() as (content, raw):
+            head, packed = content.read(2**16), content is not raw
+    except OSError as error:
+        raise PrinaxError(f"Cannot read {file.place}: {error.strerror}.") from None
+    for magic, opener in FORMATS.items():
+        if head[: len(magic)].lower() == magic:
+            if packed and not magic.startswith(b"%%"):
+                raise PrinaxError(f"{file.place} is gzipped, as only text may be. Unpack it.")
+            return opener(file, options, wanted)
+    for name, start in FOREIGN.items():
+        if re.match(start, head.removeprefix(b"\xef\xbb\xbf")):
+            raise PrinaxError(
+                f"{file.place} is {name}, not a table that prinax reads. Save its table as CSV "
+                "or Parquet."
+            )
+    return open_text(file, options, wanted)
 
 
 def _join(table: FileSource, path: str) -> FileSource:
@@ -150,7 +189,8 @@ def _join(table: FileSource, path: str) -> FileSource:
             f"their column with {option('labels')}, or pass {option('transpose', True)} if the "
             "samples are in columns."
         )
-    sheet = _open_part(path, READING.defaults | {"header": True}, None)
+    sheet = _open_part(_file(path), READING.defaults | {"header": True}, None)
+    sheet.path = path
     metadata = Metadata(sheet, table.label_column(schema.row_label), set(schema.roles))
     labels = *schema.labels, *metadata.positions
     notices = *schema.notices, *map(Message, metadata.notices)

@@ -1,8 +1,9 @@
 """One file of a table. Each format fills in this interface."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -25,6 +26,14 @@ class Batch(NamedTuple):
     done: float  # the share of the input read so far
 
 
+class Marks(NamedTuple):
+    """What the numbers of a text file tell about its decimal mark."""
+
+    read: str | None  # the mark that it is read with
+    proven: bool  # some number, such as 1,5, fits no other
+    grouped: bool  # some number, such as 1.200, has the other mark for its thousands
+
+
 class Part(ABC):
     place: str  # the file, as messages name it
     path: str = ""
@@ -33,12 +42,15 @@ class Part(ABC):
     named: bool
     kinds: list[Role]
     notices: list[str]
+    header: Sequence[str] | None = None  # the names as they are written
+    keys: Mapping[str, str | None] = {}  # the labels that its folders give it, as site=a does
+    spent: Collection[str] = ()  # the names in the options that picked the samples to turn
     n_rows: int | None
     estimated_rows: int
     takes: Sequence[str] = ()  # the options about layout that apply to this format
 
     def set_names(self, header: Sequence[str] | None, width: int) -> None:
-        self.named = header is not None
+        self.named, self.header = header is not None, header
         self.names, notices = distinct(header, self.place) if header else (made_up(width), [])
         self.notices += notices
 
@@ -62,6 +74,16 @@ class Part(ABC):
     def matrix(self, variables: Sequence[int]) -> Any:
         """All the rows at once, if that takes no streaming."""
         return None
+
+    def marks(self) -> Marks | None:
+        """For a file that is text."""
+        return None
+
+    def text(self, positions: Sequence[int], top: bool = False) -> pl.Series:
+        """The cells of these columns as text, column after column; with `top`, the first few."""
+        batches = islice(self.read([], positions), 1 if top else None)
+        frame = pl.concat(batch.labels for batch in batches)[: 1000 if top else None]
+        return pl.concat([column.cast(pl.String).alias("") for column in frame])
 
     def dtype(self, variables: Sequence[int]) -> np.dtype[Any]:
         return np.dtype(np.float64)

@@ -1,7 +1,7 @@
 """One table from one file or many, streamed a chunk at a time."""
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,15 +12,20 @@ from prinax.core import MemorySource, Source
 from prinax.core.arrays import FLOAT32, Array, precision_of
 from prinax.core.source import Origin
 from prinax.errors import PrinaxError, counted, option
+from prinax.schema.cells import UNKNOWN_LIMIT
 from prinax.schema.choice import Schema
+from prinax.schema.codes import with_gaps
 from prinax.schema.names import made_up, match, no_such_column
 from prinax.schema.roles import Role
 from prinax.storage.files.metadata import Metadata
 from prinax.storage.files.part import Batch, Part, row_spans
+from prinax.storage.screening import Real
 from prinax.storage.stream import Chunk, Spooled, Stream, in_memory, whole
 
 
 def positions(part: Part, names: Sequence[str]) -> list[int]:
+    if list(names) == part.names[: len(names)]:
+        return list(range(len(names)))
     found = match(names, part.names)
     if absent := [name for name in names if name not in found]:
         raise no_such_column(absent, part.names, part.place)
@@ -40,9 +45,15 @@ class FileSource(Stream):
         gap_codes: tuple[float, ...] = (),
         metadata: Metadata | None = None,
         named: bool = False,
+        real: Real = None,
+        halves: Mapping[str, float] = {},
     ) -> None:
-        """`gap_codes` stand for a gap, such as -999. With `named`, made-up names count too."""
+        """`gap_codes` stand for a gap, such as -999, and `halves` for each column's <LOD.
+
+        With `named`, made-up names count too.
+        """
         self.files, self.schema, self.gap_codes, self.metadata = files, schema, gap_codes, metadata
+        self.real, self.halves = real, halves
         self.width, self.notices, self.named = len(schema.variables), schema.notices, named
         # Once a column is left out, even made-up names say which ones remain.
         named = named or files[0].named or list(schema.variables) != made_up(self.width)
@@ -60,7 +71,7 @@ class FileSource(Stream):
 
     def but(self, **changes: Any) -> Self:
         """The same files, with some arguments of the constructor changed."""
-        own = "files", "schema", "gap_codes", "metadata", "named"
+        own = "files", "schema", "gap_codes", "metadata", "named", "real", "halves"
         return type(self)(**{name: getattr(self, name) for name in own} | changes)
 
     def __repr__(self) -> str:
@@ -73,7 +84,7 @@ class FileSource(Stream):
     def held(self) -> MemorySource | None:
         """The rows, where they are in memory or mapped into it."""
         first, *others = self.files
-        if others or self.gap_codes:
+        if others or self.gap_codes or self.halves:
             return None
         matrix = first.matrix(positions(first, self.schema.variables))
         return None if matrix is None else in_memory(matrix)
@@ -118,12 +129,17 @@ class FileSource(Stream):
         before, total = 0, sum(sizes)
         for file, at, size in zip(self.files, found, sizes, strict=True):
             for values, cells, done in file.read(positions(file, variables), list(at.values())):
-                absent = pl.repeat(None, values.shape[0] if len(at) < len(own) else 0, eager=True)
-                columns = {x: cells[file.names[at[x]]] if x in at else absent for x in own}
+                same = partial(pl.repeat, n=values.shape[0], eager=True)
+                columns = {
+                    x: cells[file.names[at[x]]] if x in at else same(file.keys.get(x)) for x in own
+                }
                 frame = pl.DataFrame({x: column.cast(types[x]) for x, column in columns.items()})
                 if self.metadata and len(own) < len(labels):
                     frame = frame.hstack(self.metadata.lookup(frame[self.schema.row_label or ""]))
                 values = self._with_gaps(values)
+                if self.halves:
+                    halves = [self.halves.get(name, 0) for name in variables]
+                    values = np.where(values == UNKNOWN_LIMIT, halves, values)
                 if variables is self.schema.variables:
                     values = values.astype(self.dtype, copy=False)
                 yield Batch(values, frame, (before + done * size) / total)
@@ -133,7 +149,7 @@ class FileSource(Stream):
         if not self.gap_codes:
             return values
         values = values if isinstance(values, np.ndarray) else values.toarray()
-        return np.where(np.isin(values, np.array(self.gap_codes, values.dtype)), np.nan, values)
+        return with_gaps(values, self.gap_codes)
 
     def transposed(self) -> Source | None:
         return None if self.held is None else self.held.transposed()

@@ -4,6 +4,7 @@ import io
 import re
 import zipfile
 import zlib
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,20 +15,22 @@ from prinax.options import ReadOptions, Wanted
 from prinax.schema.cells import decimal_mark, end_to_end
 from prinax.schema.names import match
 from prinax.storage.files import limits
+from prinax.storage.files.part import Part
 from prinax.storage.files.text.decoding import File
 from prinax.storage.files.text.footer import find_end
-from prinax.storage.files.text.grid import Cells, Grid, top_kinds, transposed
+from prinax.storage.files.text.grid import Cells, Grid, top_kinds
 from prinax.storage.files.text.layout import find_layout, no_rows
+from prinax.storage.files.turning import turned
 
 
-def open_workbook(file: File, options: ReadOptions, wanted: Wanted) -> Grid:
+def open_workbook(file: File, options: ReadOptions, wanted: Wanted) -> Part:
     import fastexcel
 
     try:
-        book = fastexcel.read_excel(_content(file))
+        book = fastexcel.read_excel(content := _content(file))
         sheet, notices = _choose_sheet(book, options["sheet"], file.place)
         place = file.place if len(book.sheet_names) == 1 else f"{file.place}, sheet {sheet!r}"
-        cells = _read_sheet(book, sheet, options, place)
+        cells = _read_sheet(book, sheet, options, place, len(content))
     except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error) as error:
         cause = str(error).splitlines()[0]
         raise PrinaxError(
@@ -42,18 +45,16 @@ def open_workbook(file: File, options: ReadOptions, wanted: Wanted) -> Grid:
     filled = body.without_blanks()
     above = max(0, int(filled.lines[-1] - body.lines[0]) - 200 - (options["skip_footer"] or 0))
     tail = body.rows(above, int(filled.lines[-1] - body.lines[0]) + 1).lists()
-    end, footer = find_end(tail, top_kinds(rows, layout, options), options, place)
+    kinds, layout.last_line = top_kinds(rows, layout, options), partial(int, filled.lines[-1])
+    end, footer = find_end(tail, kinds, options, place)
     body = filled.rows(0, int(np.searchsorted(filled.lines, body.lines[0] + above + end)))
     layout.notices = notices + layout.notices + footer
     description = f"workbook, sheet {sheet!r}"
     row = (layout.header_row or 0) + 1
     description += ", no header" if layout.header is None else f", header in row {row}"
-    if options["transpose"]:
-        grid = transposed(body, layout, options, wanted, place, description, "row")
-    else:
-        grid = Grid(body, layout, options, place, description, "row")
+    grid = Grid(body, layout, options, place, description, "row")
     grid.takes = ("decimal", "header", "skip_rows", "skip_footer", "sheet")
-    return grid
+    return turned(grid, options, wanted, kinds)
 
 
 def _content(file: File) -> bytes:
@@ -72,26 +73,31 @@ def _content(file: File) -> bytes:
             member = archive.read(name)
             if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
                 # One stray cell in a far corner makes fastexcel allocate all the cells up to it.
-                limits.check_cells(_extent(member), f"A sheet of {file.place}")
+                _check_extent(member, f"A sheet of {file.place}")
                 # fastexcel would read #DIV/0! as an empty cell.
                 member = re.sub(rb' t="e"(?=[^<>]*>)', b' t="str"', member)
             copy.writestr(name, member)
     return unpacked.getvalue()
 
 
-def _extent(xml: bytes) -> int:
-    """How many cells the rectangle around a sheet's values has, at most."""
+def _check_extent(xml: bytes, place: str) -> None:
+    """Go by the cells that have a value. The range that a sheet declares may be anything."""
+    cells = re.finditer(rb' r="([A-Z]+)(\d+)"[^<>/]*><(?!/)', xml)
+    last_rows = {cell[1]: cell[2] for cell in cells}
+    if not last_rows:
+        return
+    letters, height = max(last_rows, key=lambda x: (len(x), x)), max(last_rows.values(), key=int)
+    width = sum((code - 64) * 26**at for at, code in enumerate(letters[::-1]))
+    _check_area(int(height), width, len(xml), place)
 
-    def area(letters: bytes, rows: bytes) -> int:
-        return int(rows) * sum((code - 64) * 26**at for at, code in enumerate(letters[::-1]))
 
-    declared = re.search(rb'dimension ref="\w+:([A-Z]+)(\d+)"', xml[:4096])
-    if declared and area(declared[1], declared[2]) <= limits.MAX_CELLS_IN_MEMORY:
-        return area(declared[1], declared[2])
-    # The declared range also counts cells that have only a format.
-    last_rows = {cell[1]: cell[2] for cell in re.finditer(rb'<c r="([A-Z]+)(\d+)"[^>/]*>', xml)}
-    height = max(last_rows.values(), key=int, default=b"0")
-    return max((area(letters, height) for letters in last_rows), default=0)
+def _check_area(height: int, width: int, size: int, place: str) -> None:
+    if height * width > max(limits.FREE_SHEET_CELLS, size):
+        raise PrinaxError(
+            f"{place} spans over {height:,} rows and {width:,} columns, nearly all empty. "
+            "Delete the stray cells far below the table or to its right."
+        )
+    limits.check_cells(height * width, place)
 
 
 def _choose_sheet(book: Any, asked: str | int | None, place: str) -> tuple[str, list[str]]:
@@ -119,11 +125,13 @@ def _choose_sheet(book: Any, asked: str | int | None, place: str) -> tuple[str, 
     return chosen, [f"{place}: read the sheet {chosen!r}. {advice}"]
 
 
-def _read_sheet(book: Any, name: str, options: ReadOptions, place: str) -> Cells:
+def _read_sheet(book: Any, name: str, options: ReadOptions, place: str, size: int) -> Cells:
     """The sheet as text, with every number at full precision."""
 
     def load(dtype: str) -> Any:
-        return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
+        sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype)
+        _check_area(sheet.height, sheet.width, size, place)  # for the formats other than .xlsx
+        return sheet.to_polars()
 
     if (frame := load("string")).is_empty():
         raise no_rows(place)

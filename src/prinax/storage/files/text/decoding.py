@@ -15,7 +15,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from prinax.errors import PrinaxError, option
+from prinax.errors import PrinaxError, announce, option
 from prinax.storage.files import limits
 
 HEAD_BYTES = 2**18
@@ -81,7 +81,24 @@ class Text:
         if len(head) == HEAD_BYTES and (cut := max(head.rfind(b"\n"), head.rfind(b"\r"))) > 0:
             head = head[: cut + cut % 2]  # whole characters, in UTF-16 too
         self.encoding = encoding or ("ascii" if head.isascii() else encoding_of(head, self.place))
+        self.notices = [] if encoding else self._assumed(self.encoding)
         self.as_bytes = self.encoding in AS_THEY_ARE and not re.search(b"\r[^\n]", head)
+
+    def _assumed(self, encoding: str) -> list[str]:
+        notice = (
+            f"{self.place} is not Unicode, and was read as {encoding}. If its names or labels "
+            f"look wrong, name its encoding with {option('encoding')}."
+        )
+        return [] if encoding.startswith(("ascii", "utf")) else [notice]
+
+    def last_line(self, separator: str) -> int:
+        """The number of the last line that is not blank."""
+        before = last = 0
+        for data, _, _ in self.chunks(2**24, separator):
+            if filled := data.rstrip(b" \t\r\n" + separator.encode()):
+                last = before + filled.count(b"\n") + 1
+            before += data.count(b"\n")
+        return last
 
     def chunks(self, size: int, separator: str) -> Generator[Excerpt, None, None]:
         """The last chunk holds at least `TAIL_BYTES`, so that it has all the notes at the end."""
@@ -103,7 +120,8 @@ class Text:
                 if last := len(ahead) < TAIL_BYTES:
                     data = (data + ahead).removesuffix(b"\x1a")  # the end mark of DOS
                 if self.encoding == "ascii" and not data.isascii():  # The top did not tell.
-                    encoding = encoding_of(data, self.place) if encoding == "ascii" else encoding
+                    if encoding == "ascii":
+                        announce(*self._assumed(encoding := encoding_of(data, self.place)))
                     data = data.decode(encoding, "replace").encode()
                 yield Excerpt(data, 1.0 if last else done, last)
                 if last:

@@ -1,8 +1,10 @@
 """Delimited text, streamed: polars parses each chunk, and Python those it would misread."""
 
 import re
-from collections.abc import Iterator, Sequence
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,15 +14,16 @@ from prinax.errors import PrinaxError, announce, option
 from prinax.options import ReadOptions, Wanted
 from prinax.schema.cells import Cell, as_labels, classify, end_to_end
 from prinax.schema.roles import Role
-from prinax.storage.files import part
-from prinax.storage.files.limits import check_cells, check_width
+from prinax.storage.files import limits, part
+from prinax.storage.files.limits import check_width
 from prinax.storage.files.part import Batch, Part, read_ahead
 from prinax.storage.files.text import decoding
 from prinax.storage.files.text.decoding import Excerpt, File, Text, split_rows
 from prinax.storage.files.text.footer import find_end
-from prinax.storage.files.text.grid import Cells, Grid, TextPart, even_rows, top_kinds, transposed
-from prinax.storage.files.text.layout import Layout, find_layout
+from prinax.storage.files.text.grid import Cells, Grid, TextPart, even_rows, top_kinds
+from prinax.storage.files.text.layout import Layout, find_layout, is_blank
 from prinax.storage.files.text.separator import find_separator
+from prinax.storage.files.turning import turned
 from prinax.storage.reading import SEPARATORS
 
 
@@ -28,9 +31,7 @@ def open_text(file: File, options: ReadOptions, wanted: Wanted) -> Part:
     text, place = Text(file, options["encoding"]), file.place
     head = _head(text, options)
     sample = text.decode(head.data)
-    if sample.count("\0") > len(sample) // 20 or sample.lstrip().startswith(
-        ("<?xml", "<html", "<!DOC", '{"', "[{", "%PDF")
-    ):
+    if sample.count("\0") > len(sample) // 20:
         raise PrinaxError(
             f"{place} is not a table that prinax reads. Save it as CSV or Parquet, or if it is "
             f"text, name its {option('encoding')}."
@@ -40,7 +41,21 @@ def open_text(file: File, options: ReadOptions, wanted: Wanted) -> Part:
     if separator != " ":
         check_width(max(line.count(separator) for line in sample.split("\n")) + 1, place)
     rows, lines = split_rows(sample, separator, 1, place)
+    last_line: Callable[[], int] = partial(text.last_line, separator)
+    if head.last:
+        filled = (
+            line for row, line in zip(rows[::-1], lines[::-1], strict=True) if not is_blank(row)
+        )
+        last_line = partial(int, next(filled, 0))
+    # So many lines may be skipped that they reach into the top of the file.
+    stop = last_line() - options["skip_footer"] if options["skip_footer"] else None
+    if stop is not None:
+        whole = head.last or stop < lines[-1]
+        rows, head = rows[: bisect_right(lines, stop)], head._replace(last=whole)
+        options["skip_footer"] = 0
     layout = find_layout(rows, lines, options, None if options["transpose"] else wanted, place)
+    layout.last_line = last_line
+    layout.notices += text.notices
     kinds = top_kinds(rows, layout, options)
     word = {mark: name for name, mark in SEPARATORS.items()}.get(separator, repr(separator))
     description = f"{word}-separated text, {text.encoding.replace('ascii', 'utf-8').upper()}"
@@ -51,16 +66,12 @@ def open_text(file: File, options: ReadOptions, wanted: Wanted) -> Part:
     if head.last:
         end, notices = find_end(rows, kinds, options, place)
         layout.notices += notices
-    cells = even_rows(rows[:end], lines[:end], kinds, place)
-    if not head.last:
-        streamed = Delimited(text, cells, layout, options, description)
-        streamed.estimated_rows = int(len(cells) / head.done)
-        if not options["transpose"]:
-            return streamed
-        cells = streamed.all_cells()
-    if options["transpose"]:
-        return transposed(cells, layout, options, wanted, place, description)
-    return Grid(cells, layout, options, place, description)
+    cells = even_rows(rows[:end], lines[:end], kinds, layout, place)
+    if head.last:
+        return turned(Grid(cells, layout, options, place, description), options, wanted, kinds)
+    streamed = Delimited(text, cells, layout, options, description)
+    streamed.estimated_rows, streamed.stop = int(len(cells) / head.done), stop
+    return turned(streamed, options, wanted, kinds)
 
 
 def _head(text: Text, options: ReadOptions) -> Excerpt:
@@ -70,54 +81,70 @@ def _head(text: Text, options: ReadOptions) -> Excerpt:
         with closing(text.chunks(size, options["separator"] or ",;\t|")) as chunks:
             head = next(chunks)
         lines = head.data.count(b"\n") - (options["skip_rows"] or 0)
+        lines -= min(10_000, head.data.count(b"\n!") + head.data.count(b"\n#"))  # remarks
         if head.last or lines >= 12 or (lines >= 3 and size > part.CHUNK_BYTES):
             return head
         size = 3 * len(head.data)
 
 
 class Delimited(TextPart):
+    stop: int | None = None  # the table's last line, where the user has said so
+
     def __init__(
         self, text: Text, top: Cells, layout: Layout, options: ReadOptions, description: str
     ) -> None:
-        self.text, self.options, self.place = text, options, text.place
+        self.source, self.options, self.place = text, options, text.place
         self.separator = options["separator"] or ","
         self.description, self.notices = description, list(layout.notices)
         self.first_line, self.n_rows, self.announced = int(top.lines[0]), None, False
-        self.inspect(top, layout.header)
+        self.inspect(top, layout)
         self.gap_words = list(options["missing_values"])
         self._learn_gap_words(top.columns(self.numeric))
-        self._top = top
 
     def first_rows(self, variables: Sequence[int]) -> Any:
-        return self.numbers(self._top, variables, self.decimal or ".", self._where)
+        return self.numbers(self.top, variables, self.decimal or ".")
 
     def _chunks(self) -> Iterator[tuple[bytes, int, int, float]]:
         """Yield the table's body as (bytes, first line, number of lines, share done)."""
-        line = 1
-        for data, done, last in self.text.chunks(part.CHUNK_BYTES, self.separator):
+        line, blank = 1, 0
+        for data, done, last in self.source.chunks(part.CHUNK_BYTES, self.separator):
             if line < self.first_line:
                 *above, data = data.split(b"\n", self.first_line - line)
                 line += len(above)
-            if last:
-                data = self._without_footer(data if data.endswith(b"\n") else data + b"\n", line)
+            if last and not data.endswith(b"\n"):
+                data += b"\n"
             count = _count(data, "\n")
+            if len(data) <= count * (len(self.kinds) + 1):  # Most of the cells are empty.
+                blank += max(
+                    0, count - len(data.translate(None, b" \t\r\n" + self.separator.encode()))
+                )
+                if blank > limits.MAX_BLANK_LINES:
+                    raise PrinaxError(f"{self.place} has millions of blank lines. Delete them.")
+            if self.stop is not None and line + count > self.stop:
+                data = data[: len(data) - len(data.split(b"\n", self.stop + 1 - line)[-1])]
+                yield data, line, self.stop + 1 - line, 1.0
+                return
+            if last:
+                count = _count(data := self._without_footer(data, line), "\n")
             if count:
                 yield data, line, count, done
             line += count
 
     def _without_footer(self, data: bytes, line: int) -> bytes:
-        ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))
-        lines = max(3, min(200, 20_000 // len(self.kinds))) + (self.options["skip_footer"] or 0)
+        lines = max(3, min(200, 20_000 // len(self.kinds)))
         data_end = len(data.rstrip(b" \t\r\n" + self.separator.encode()))
-        above = max(0, int(np.searchsorted(ends, data_end)) - lines)
-        starts = np.concatenate([[0], ends + 1])[above:]
-        tail = self.text.decode(data[starts[0] :]).replace("\r", "")
-        rows, at = split_rows(tail, self.separator, line + above, self.place)
+        data, start = data[: data.find(b"\n", data_end) + 1] if data_end else b"", data_end
+        for _ in range(lines + 1):
+            start = data.rfind(b"\n", 0, max(start, 0))
+        first = line + _count(data[: start + 1], "\n")
+        tail = self.source.decode(data[start + 1 :]).replace("\r", "")
+        rows, at = split_rows(tail, self.separator, first, self.place)
         end, notices = find_end(rows, self.kinds, self.options, self.place)
         if not self.announced:
             announce(*notices)
             self.announced = True
-        return data if end == len(rows) else data[: starts[at[end] - line - above]]
+        below = data[start + 1 :].split(b"\n", at[end] - first)[-1] if end < len(rows) else b""
+        return data[: len(data) - len(below)]
 
     def read(self, variables: Sequence[int], labels: Sequence[int]) -> Iterator[Batch]:
         # Cutting, parsing and the caller's arithmetic overlap, so that no core waits.
@@ -128,12 +155,13 @@ class Delimited(TextPart):
         for data, line, count, done in read_ahead(self._chunks()):
             batch = self._plain(data, count, variables, labels, decimal)
             if batch is not None:
+                yield Batch(self.unless_header(batch[0], variables, rows), batch[1], done)
                 rows += count
-                yield Batch(*batch, done)
                 continue
             for cells in self._cells(data, line, count):
                 decimal = decimal or self.late_decimal(cells, variables)
-                values = self.numbers(cells, variables, decimal or ".", self._where)
+                values = self.numbers(cells, variables, decimal or ".")
+                values = self.unless_header(values, variables, rows)
                 rows += len(cells)
                 self._learn_gap_words(cells.columns(variables).filter(np.isnan(values).ravel()))
                 yield Batch(values, self.labels(cells, labels), done)
@@ -142,9 +170,6 @@ class Delimited(TextPart):
     def _learn_gap_words(self, text: pl.Series) -> None:
         gaps = text.filter(classify(text, self.options["missing_values"])[0] <= Cell.GAP)
         self.gap_words = sorted({*self.gap_words, *gaps.drop_nulls().unique()[:20]} - {""})
-
-    def _where(self, line: int, column: int) -> str:
-        return f"{self.place}, line {line}"
 
     def _plain(
         self,
@@ -179,6 +204,8 @@ class Delimited(TextPart):
         self, data: bytes, count: int, floats: Sequence[int], **how: Any
     ) -> pl.DataFrame | None:
         """One row for each line, none ragged or blank; or else None."""
+        if len(data) < count * len(self.kinds):  # polars would pad the lines to the full width.
+            return None
         quote = '"' if b'"' in data else None  # polars is quicker if it need not look for any.
         if self.separator == " ":
             if quote and (b"  " in data or b"\t" in data):
@@ -221,9 +248,11 @@ class Delimited(TextPart):
                 lines = np.arange(line + start, line + stop)
                 yield Cells(end_to_end(frame[start:stop]), frame.width, lines)
             return
-        rows, starts = split_rows(self.text.decode(data), self.separator, line, self.place)
+        rows, starts = split_rows(self.source.decode(data), self.separator, line, self.place)
         for start, stop in part.row_spans(len(rows), 4 * len(self.kinds)):
-            cells = even_rows(rows[start:stop], starts[start:stop], self.kinds, self.place)
+            cells = even_rows(
+                rows[start:stop], starts[start:stop], self.kinds, self.layout, self.place
+            )
             self._check_unnamed(cells)
             if len(cells):
                 yield cells
@@ -238,20 +267,12 @@ class Delimited(TextPart):
                     "line, or name the column in the header."
                 )
 
-    def _all(self) -> Iterator[Cells]:
+    def pieces(self) -> Iterator[Cells]:
         for data, line, count, _ in self._chunks():
             yield from self._cells(data, line, count)
 
-    def all_cells(self) -> Cells:
-        pieces, total = [], 0
-        for cells in self._all():
-            pieces.append(cells)
-            check_cells(total := total + len(cells.text), self.place)
-        lines = np.concatenate([cells.lines for cells in pieces])
-        return Cells(pl.concat([cells.text for cells in pieces]), len(self.kinds), lines)
-
     def locate(self, row: int) -> str:
-        for cells in self._all():
+        for cells in self.pieces():
             if row < len(cells):
                 return self._where(cells.lines[row], 0)
             row -= len(cells)

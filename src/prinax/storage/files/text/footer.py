@@ -5,17 +5,44 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from prinax.errors import option
+from prinax.errors import PrinaxError, option
 from prinax.options import ReadOptions
 from prinax.schema.cells import Cell, classify, flatten
 from prinax.schema.roles import Role
-from prinax.storage.files.text.layout import Rows, is_blank, quote
+from prinax.storage.files.text.layout import Layout, Rows, is_blank, quote
 
 _SUMMARY = re.compile(
     r"(?i)((grand |overall )?totals?|totale|totaal|sum|summe|gesamt|somme|mean|average|avg|median"
     r"|mittelwert|moyenne|min|max|minimum|maximum|sd|std|st(d|andard)?\.? ?dev(iation)?)[.:]?"
 )
 _MOST_LINES = 200
+
+
+def second_table(
+    rows: Rows, lines: Sequence[int], at: int, layout: Layout, place: str
+) -> PrinaxError | None:
+    """The error for row `at`, if it is the title or the header of another table."""
+    first = max(0, at - 5)
+    near = rows[first : at + 6]
+    width = max(map(len, near))
+    kinds = classify(flatten(near, width))[0].reshape(-1, width)
+    numbers, words = (kinds == Cell.NUMBER).sum(axis=1), (kinds == Cell.WORD).sum(axis=1)
+    start = at = at - first
+    while start and not numbers[start - 1]:
+        start -= 1
+    header = next((i - 1 for i in range(at + 1, len(near)) if numbers[i] > 1), None)
+    if header is None or lines[first + start] <= layout.first_line:
+        return None
+    names = [cell.strip() for cell in near[header] if cell.strip()]
+    same = names[1:] == [name for name in layout.header or () if name][1:]
+    if not (same or (words[header] == len(set(names)) == len(names) > 1)):
+        return None
+    line, top = int(lines[first + start]), int(lines[first + header])
+    return PrinaxError(
+        f"{place} {line}: another table starts here ({quote(near[start])}). Read the one above "
+        f"with {option('skip_footer', layout.last_line() - line + 1)}, or this one with "
+        f"{option('skip_rows', top - 1)}."
+    )
 
 
 def find_end(

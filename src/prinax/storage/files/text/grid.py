@@ -1,19 +1,22 @@
 """A table of text cells held in memory: a small file, a sheet, or a file to be transposed."""
 
-from collections.abc import Callable, Iterator, Sequence
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from prinax.errors import PrinaxError, announce, option
-from prinax.options import ReadOptions, Wanted
+from prinax.options import ReadOptions
 from prinax.schema import cells as cell
+from prinax.schema.names import as_number
 from prinax.schema.roles import Role
 from prinax.schema.text import TRUTHS, text_roles
-from prinax.storage.files.limits import check_width
-from prinax.storage.files.part import Batch, Part, row_spans
-from prinax.storage.files.text.layout import Layout, Rows, find_layout, is_blank, no_rows
+from prinax.storage.files.limits import check_cells
+from prinax.storage.files.part import Batch, Marks, Part, row_spans
+from prinax.storage.files.text.footer import second_table
+from prinax.storage.files.text.layout import Layout, Rows, is_blank, no_rows, quote
 
 
 @dataclass
@@ -52,15 +55,18 @@ class Cells:
         return Cells(text, self.width, self.lines[keep])
 
 
-def even_rows(rows: Rows, lines: Sequence[int], kinds: Sequence[Role], place: str) -> Cells:
+def even_rows(
+    rows: Rows, lines: Sequence[int], kinds: Sequence[Role], layout: Layout, place: str
+) -> Cells:
     """Drop blank rows, and refuse one with too few or too many fields."""
     width = len(kinds)
     needed = max((j + 1 for j, kind in enumerate(kinds) if kind is not Role.BLANK), default=0)
     kept = [i for i, row in enumerate(rows) if not is_blank(row)]
-    for i in kept:
+    for at, i in enumerate(kept):
         row = rows[i]
         if len(row) < needed or not is_blank(row[width:]):
-            raise PrinaxError(
+            filled = [rows[k] for k in kept], [lines[k] for k in kept]
+            raise second_table(*filled, at, layout, f"{place}, line") or PrinaxError(
                 f"{place}, line {lines[i]}: found {len(row)} field{'s' * (len(row) > 1)} where "
                 f"the table has {needed}. Correct the line, check {option('separator')}, or leave "
                 f"out lines around the table with {option('skip_rows')} or {option('skip_footer')}."
@@ -72,11 +78,14 @@ class TextPart(Part):
     """What streamed and in-memory text have in common."""
 
     options: ReadOptions
+    layout: Layout
+    unit = "line"
     decimal: str | None
     takes: Sequence[str] = "decimal", "header", "skip_rows", "skip_footer", "separator", "encoding"
 
-    def inspect(self, top: Cells, header: Sequence[str] | None) -> None:
+    def inspect(self, top: Cells, layout: Layout) -> None:
         """Settle the names, the kinds and the decimal mark from the first rows."""
+        self.top, self.layout, header = top, layout, layout.header
         names = header and cell.as_labels(pl.Series(header)).fill_null("").to_list()
         self.set_names(names, top.width)
         self.kinds = text_roles(top.text, header, top.width, self.options["missing_values"])
@@ -94,6 +103,30 @@ class TextPart(Part):
             self.decimal, notices = self._decimal_mark(top, self.numeric)
             self.notices += notices
         self.description += ", decimal comma" * (self.decimal == ",")
+
+    def marks(self) -> Marks | None:
+        if "separator" not in self.takes:  # A workbook stores its numbers.
+            return None
+        text, mark = self.bare(self.top, self.numeric), self.decimal or "."
+        twofold = text.str.contains(r"^\s*[-+]?[1-9]\d{0,2}[.,]\d{3}\s*$")
+        marked = text.str.contains(mark, literal=True)
+        proven = (marked & (~twofold | (self.options["separator"] == ","))).any()
+        return Marks(self.decimal, bool(proven), bool((twofold & ~marked).any()))
+
+    @abstractmethod
+    def pieces(self) -> Iterator[Cells]:
+        """All of the rows, as text."""
+
+    def text(self, positions: Sequence[int], top: bool = False) -> pl.Series:
+        parts, total = [], 0
+        for cells in [self.top] if top else self.pieces():
+            parts.append(cells.columns(positions))
+            check_cells(total := total + len(parts[-1]), self.place)
+        order = np.arange(total, dtype=np.uint32).reshape(-1, len(positions)).T.ravel()
+        return pl.concat(parts, rechunk=True).gather(order)
+
+    def _where(self, line: int, j: int) -> str:
+        return f"{self.place}, {self.unit} {line}"
 
     def late_decimal(self, cells: Cells, variables: Sequence[int]) -> str | None:
         """The decimal mark of a table whose first rows held only whole numbers."""
@@ -119,16 +152,39 @@ class TextPart(Part):
         pairs = pl.DataFrame([text.alias("text"), units[np.arange(len(text)) % len(units)]])
         return pairs.select(bare).to_series()
 
-    def numbers(
-        self, cells: Cells, variables: Sequence[int], decimal: str, where: Callable[[int, int], str]
-    ) -> cell.Floats:
+    def numbers(self, cells: Cells, variables: Sequence[int], decimal: str) -> cell.Floats:
         text = self.bare(cells, variables)
-        values, unread = cell.to_numbers(text, decimal, self.options["missing_values"])
-        if unread.any():
-            at = int(unread.argmax())
-            row, j = at // len(variables), variables[at % len(variables)]
-            raise cell.not_a_number(where(cells.lines[row], j), self.names[j], text[at], decimal)
-        return values.reshape(len(cells), len(variables))
+        values, bad = cell.read_numbers(text, decimal, self.options)
+        if bad is None:
+            return values.reshape(len(cells), len(variables))
+        row, j = bad // len(variables), variables[bad % len(variables)]
+        own = text[row * len(variables) : (row + 1) * len(variables)]
+        words = (cell.classify(own)[0] == cell.Cell.WORD).sum()
+        if words > max(1, len(own) / 2) and not self.options["transpose"]:
+            raise self._row_of_words(cells, row)
+        raise cell.not_a_number(self._where(cells.lines[row], j), self.names[j], text[bad], decimal)
+
+    def _row_of_words(self, cells: Cells, row: int) -> PrinaxError:
+        first, line = max(0, row - 5), int(cells.lines[row])
+        near, place = cells.rows(first, row + 6), f"{self.place}, {self.unit}"
+        rows, lines = near.lists(), near.lines.tolist()
+        return second_table(rows, lines, row - first, self.layout, place) or PrinaxError(
+            f"{place} {line} holds words, not numbers ({quote(rows[row - first])}). If it labels "
+            f"samples that stand in columns, pass {option('transpose', True)}. If it is the "
+            f"header, pass {option('skip_rows', line - 1)}."
+        )
+
+    def unless_header(
+        self, values: cell.Floats, variables: Sequence[int], seen: int
+    ) -> cell.Floats:
+        """Refuse a header of wavelengths or years that comes again, as in files joined by `cat`."""
+        first = as_number(self.names[variables[0]]) if len(variables) > 2 else None
+        for row in np.flatnonzero(values[:, 0] == first) if first and first > 10 else ():
+            if all(
+                as_number(self.names[j]) == x for j, x in zip(variables, values[row], strict=True)
+            ):
+                raise PrinaxError(f"{self.locate(seen + int(row))} repeats the header. Delete it.")
+        return values
 
     def labels(self, cells: Cells, labels: Sequence[int]) -> pl.DataFrame:
         return pl.DataFrame({self.names[j]: cell.as_labels(cells.columns([j])) for j in labels})
@@ -148,37 +204,32 @@ class Grid(TextPart):
         place: str,
         description: str,
         unit: str = "line",
-        source_lines: np.ndarray | None = None,
     ) -> None:
-        """`source_lines` gives, in a transposed table, the line that each column came from."""
         if not len(cells):
             raise no_rows(place)
         self.cells, self.options, self.place, self.unit = cells, options, place, unit
         self.description, self.notices = description, layout.notices
-        self.source_lines = source_lines
         self.n_rows = self.estimated_rows = len(cells)
         sample = cells if len(cells.text) <= 2_000_000 else cells.top()
-        self.inspect(sample, layout.header)
+        self.inspect(sample, layout)
 
-    def _where(self, line: int, j: int) -> str:
-        if self.source_lines is None:
-            return f"{self.place}, {self.unit} {line}"
-        return f"{self.place}, {self.unit} {self.source_lines[j]}, field {line}"
+    def pieces(self) -> Iterator[Cells]:
+        yield self.cells
 
     def read(self, variables: Sequence[int], labels: Sequence[int]) -> Iterator[Batch]:
         decimal = self.decimal
         for start, stop in row_spans(len(self.cells), 4 * self.cells.width):
             cells = self.cells.rows(start, stop)
             decimal = decimal or self.late_decimal(cells, variables)
-            values = self.numbers(cells, variables, decimal or ".", self._where)
+            values = self.numbers(cells, variables, decimal or ".")
+            values = self.unless_header(values, variables, start)
             yield Batch(values, self.labels(cells, labels), stop / len(self.cells))
 
     def matrix(self, variables: Sequence[int]) -> cell.Floats:
         return np.concatenate([batch.values for batch in self.read(variables, [])])
 
     def locate(self, row: int) -> str:
-        unit = self.unit if self.source_lines is None else "field"
-        return f"{self.place}, {unit} {self.cells.lines[row]}"
+        return self._where(self.cells.lines[row], 0)
 
 
 def top_kinds(rows: Rows, layout: Layout, options: ReadOptions) -> list[Role]:
@@ -191,35 +242,3 @@ def top_kinds(rows: Rows, layout: Layout, options: ReadOptions) -> list[Role]:
     solid = (counts >= np.max(counts) / 2).repeat(layout.width)
     text = text.filter(pl.Series(solid))
     return text_roles(text, layout.header, layout.width, options["missing_values"])
-
-
-def transposed(
-    cells: Cells,
-    layout: Layout,
-    options: ReadOptions,
-    wanted: Wanted,
-    place: str,
-    description: str,
-    unit: str = "line",
-) -> Grid:
-    """Turn a table whose variables are in rows. Its header then labels the rows."""
-    if not len(cells):
-        raise no_rows(place)
-    text, lines = cells.text, cells.lines
-    if layout.header is not None:
-        text = pl.concat([pl.Series(layout.header, dtype=pl.String), text.alias("")])
-        lines = np.concatenate([lines[:1] - 1, lines])
-    check_width(len(lines), f"{place}, transposed,")
-    order = np.arange(len(text), dtype=np.uint32).reshape(-1, cells.width).T.ravel()
-    turned = Cells(text.rechunk().gather(order), len(lines), np.arange(1, cells.width + 1))
-    turned = turned.without_blanks()
-    top = turned.rows(0, max(12, 200_000 // turned.width))
-    inner = options | {"header": None, "skip_rows": int(top.lines[0]) - 1}
-    found = find_layout(top.lists(), top.lines.tolist(), inner, wanted, place)
-    found.notices[:0] = layout.notices
-    body = turned.rows(found.start, len(turned))
-    grid = Grid(body, found, options, place, description, unit, lines)
-    if layout.header is not None and grid.kinds[0] is Role.NUMBER:
-        grid.kinds[0] = Role.INDEX
-    grid.description += ", transposed"
-    return grid

@@ -2,16 +2,17 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import dropwhile
 
 import numpy as np
 
 from prinax.errors import PrinaxError, option
 from prinax.options import ReadOptions, Wanted
-from prinax.schema.cells import UNIT, Cell, classify, flatten, shorten
-from prinax.schema.names import match
-from prinax.schema.roles import DATE
+from prinax.schema.cells import UNIT, Cell, classify, flatten
+from prinax.schema.names import match, shorten
+from prinax.schema.roles import AXIS, DATE
 from prinax.storage.files.limits import check_width
 
 Rows = Sequence[Sequence[str]]
@@ -30,6 +31,12 @@ class Layout:
     header: list[str] | None = None
     header_row: int | None = None
     notices: list[str] = field(default_factory=list)
+    first_line: int = 0  # of the data
+    last_line: Callable[[], int] = int  # of the file, without the blank ones at its end
+
+
+class NoRowsError(PrinaxError):
+    """A file without rows, which is no fault in one of several."""
 
 
 def is_blank(row: Sequence[str]) -> bool:
@@ -41,7 +48,7 @@ def quote(row: Sequence[str]) -> str:
 
 
 def no_rows(place: str) -> PrinaxError:
-    return PrinaxError(f"{place} has no rows of data.")
+    return NoRowsError(f"{place} has no rows of data.")
 
 
 class _Top:
@@ -102,10 +109,31 @@ class _Top:
             return False
         return 2 * known > len(cells) and not any(re.match(r"[-+]?\.?\d", cell) for cell in cells)
 
+    def is_wording(self, i: int) -> bool:
+        """Whether row `i` words each column differently, as a survey's questions do."""
+        words = [
+            x for x, kind in zip(self.rows[i], self.kinds[i], strict=False) if kind == Cell.WORD
+        ]
+        most = self.words[i] > max(1, self.numeric.sum() / 2) and not self.numbers[i]
+        return bool(most) and len(set(words)) > 0.7 * len(words)
+
+    def is_axis(self, i: int, other: int) -> bool:
+        """Whether row `i` is what spectra run along, by its title or as row `other` inverted."""
+        if not (min(i, other) >= 0 and max(i, other) < len(self.rows) - 1):
+            return False
+        at = self.numeric & np.isfinite(self.values[i])
+        steps, products = np.diff(self.values[i, at]), (self.values[i] * self.values[other])[at]
+        if len(steps) < 2 or not ((steps > 0).all() or (steps < 0).all()):
+            return False
+        titles = (cell for cell in self.rows[i][:3] if not re.search(r"\d{3}", cell))
+        inverse = np.ptp(products) < 0.002 * abs(products[0]) * min(1, len(steps) / 3)
+        return any(map(AXIS.fullmatch, titles)) or bool(inverse and _spans(self.values[i, at]))
+
     def heads_numbers(self, i: int) -> bool | None:
         """Whether row `i`, mostly numbers, is a header, as years are. None if in doubt."""
         header = self.as_header(i)
         below = i + 1 + np.flatnonzero(self.solid[i + 1 :])
+        below = below[[self.rows[k] != self.rows[i] for k in below]]
         if header is None or not below.size:
             return False
         kinds, values = classify(flatten([header], self.width))
@@ -155,14 +183,24 @@ class _Top:
         return bool(_LABEL_HEADING.fullmatch(name)) or (j == 0 and not name)
 
 
+def _spans(values: np.ndarray) -> bool:
+    return bool(np.ptp(values) > 0.05 * abs(values[0]))
+
+
 def find_layout(
     rows: Rows, lines: Sequence[int], options: ReadOptions, wanted: Wanted, place: str
 ) -> Layout:
     """Find the table in `rows`, the top of a file. `lines` numbers them as the user sees them."""
     skip = options["skip_rows"] or 0
     kept = [i for i, row in enumerate(rows) if lines[i] > skip and not is_blank(row)]
+    # The preambles of GEO and GCT files have lines that look like the table's.
+    if len(kept) > 1 and rows[kept[1]][0].startswith("!"):
+        kept = list(dropwhile(lambda i: rows[i][0].startswith("!"), kept))
+    elif kept and rows[kept[0]][0] in ("#1.2", "#1.3"):
+        kept = kept[2:]
     if not kept:
         raise no_rows(place)
+    _refuse_single_fields([rows[i] for i in kept[:50]], place)
     top = _Top([rows[i] for i in kept], options["missing_values"], place)
     numbered = [lines[i] for i in kept]
     head, start, notices = _find_header(top, numbered, options, wanted, place)
@@ -173,17 +211,44 @@ def find_layout(
             f"the rows below have {top.width}. Check {option('separator')}, or if the line is a "
             f"title, pass {option('skip_rows', numbered[head])}."
         )
-    if head is not None and start < len(top.rows) - 1 and top.is_units(start):
-        units = quote(top.rows[start])
-        notices.append(f"{place}: skipped line {numbered[start]}, the units ({units}).")
+    for _ in range(0 if head is None else 4):
+        if start >= len(top.rows) - 1 or not (what := _second_header(top, start, options)):
+            break
+        notices.append(
+            f"{place}: skipped line {numbered[start]}, {what} ({quote(top.rows[start])})."
+        )
         start += 1
     if start >= len(kept):
         raise no_rows(place)
     above = start if head is None else head
-    if above and not (above == 1 and top.rows[0][0].lower().startswith("sep=")):
-        skipped = f"skipped what stands above line {numbered[above]} ({quote(top.rows[0])})"
+    first = next(i for i, row in enumerate(rows) if lines[i] > skip and not is_blank(row))
+    if kept[above] > first and not (above == 1 and rows[first][0].lower().startswith("sep=")):
+        skipped = f"skipped what stands above line {numbered[above]} ({quote(rows[first])})"
         notices.insert(0, f"{place}: {skipped}. {option('skip_rows')} sets where the table starts.")
-    return Layout(top.width, kept[start], header, None if head is None else kept[head], notices)
+    header_row = None if head is None else kept[head]
+    return Layout(top.width, kept[start], header, header_row, notices, lines[kept[start]])
+
+
+def _refuse_single_fields(rows: Rows, place: str) -> None:
+    joined = (row[0] for row in rows if is_blank(row[1:]))
+    found = [x for x in joined if re.search(r"[,;\t][-+]?[\d.]+[,;\t][-+.]?\d", x)]
+    if 2 * len(found) > len(rows):
+        raise PrinaxError(
+            f"{place} has each row in one field ({shorten(found[-1], 40)!r}), as a spreadsheet "
+            "saves text that it did not split. Split the column there, remove the quotation marks "
+            f"around the lines, or check {option('separator')}."
+        )
+
+
+def _second_header(top: _Top, i: int, options: ReadOptions) -> str:
+    """What row `i`, just under the header, says about the columns, if it is no observation."""
+    if top.is_units(i):
+        return "the units"
+    if options["transpose"]:  # There such a row labels the samples, or is a variable.
+        return ""
+    if top.is_wording(i):
+        return "more of the header"
+    return "another axis" if top.is_axis(i, i - 1) else ""
 
 
 def _find_header(
@@ -206,7 +271,8 @@ def _find_header(
     row = candidates[-1]
     if options["header"]:
         return row, row + 1, []
-    numbers = False if options["header"] is False else top.heads_numbers(row)
+    axis = not options["transpose"] and top.is_axis(row, row + 1)
+    numbers = False if options["header"] is False else axis or top.heads_numbers(row)
     if numbers:
         line = f"{place}: line {lines[row]} ({quote(top.rows[row])})"
         notice = f"{line} was read as the header. If it is data, pass {option('header', False)}."

@@ -38,7 +38,7 @@ def find_separator(text: str) -> str:
 
 def _sample(text: str) -> list[str]:
     """The starts of some lines, without what stands in quotation marks."""
-    lines = text.split("\n")[:2000]
+    lines = [line for line in text.split("\n", 2000)[:2000] if not line.startswith("!")]
     head = "\n".join(line[:500] for line in lines).replace("\0", "")
     bare = re.sub(r'"[^"\n]*(?:\n[^"\n]*)??"', lambda m: "x" if m[0][1].isalpha() else "0", head)
     lines = [line.strip(" \r") for line in bare.split("\n") if line.strip() and line[0] != "#"]

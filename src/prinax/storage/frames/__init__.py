@@ -1,0 +1,33 @@
+"""pandas, polars and Arrow tables."""
+
+from typing import Any
+
+from prinax.core import Source
+from prinax.errors import PrinaxError
+from prinax.options import READING, ReadOptions, Wanted
+from prinax.storage.frames.of_pandas import PandasSource
+from prinax.storage.frames.of_polars import PolarsSource
+from prinax.storage.frames.source import FrameSource, Likened
+
+__all__ = ["FrameSource", "Likened", "PandasSource", "PolarsSource", "needs_reader", "open_source"]
+
+_OF_A_VIEW = "columns", "labels", "exclude", "missing_values", "real_values"
+
+
+def open_source(frame: Any, options: ReadOptions, wanted: Wanted) -> Source:
+    if hasattr(type(frame), "collect"):
+        raise PrinaxError("A LazyFrame has no rows yet. Pass frame.collect(), or the file's path.")
+    kind = PandasSource if hasattr(type(frame), "iloc") else PolarsSource
+    if not needs_reader(options):
+        return kind(frame, options, wanted)
+    from prinax.storage.files.opening import open_frame
+
+    return open_frame(kind(frame, READING.defaults, ()), options, wanted)
+
+
+def needs_reader(options: ReadOptions) -> list[str]:
+    """The options given that a view of the frame cannot serve."""
+    if options is READING.defaults:
+        return []
+    changed = (name for name, value in options.items() if value != READING.defaults[name])
+    return [name for name in changed if name not in _OF_A_VIEW]

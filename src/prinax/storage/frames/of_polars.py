@@ -1,0 +1,108 @@
+"""polars frames and Arrow tables."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from prinax.core import Array, Rows
+from prinax.schema.names import distinct
+from prinax.storage import made_by
+from prinax.storage.frames.source import PLACE, FrameSource
+
+
+def polars_types(dtypes: Sequence[Any]) -> list[str]:
+    import polars as pl
+
+    def kind(dtype: Any) -> str:
+        if dtype.is_numeric() or dtype == pl.Null:
+            single = dtype.is_float() and dtype != pl.Float64
+            return "i" if dtype.is_integer() else "f" if single else "d"
+        return "M" if dtype.is_temporal() else {pl.Boolean: "b", pl.String: "U"}.get(dtype, "O")
+
+    classes = list(map(type, dtypes))  # They are far quicker to compare.
+    return list(map({dtype: kind(dtype) for dtype in set(classes)}.__getitem__, classes))
+
+
+def polars_cells(column: Any) -> Array:
+    gappy = str(column.dtype) in ("Null", "Boolean") and column.has_nulls()
+    numeric = gappy or column.dtype.is_decimal()
+    return np.asarray((column.cast(float) if numeric else column).to_numpy())
+
+
+def index_columns(metadata: Any, names: Sequence[str]) -> list[int]:
+    """The places of the columns that pandas stored its index in."""
+    stored = (metadata or {}).get("index_columns", ())
+    return [names.index(name) for name in stored if name in names]
+
+
+class PolarsSource(FrameSource):
+    """A polars frame, or an Arrow table, which polars views without a copy."""
+
+    def _inspect(self) -> None:
+        import polars as pl
+
+        self._arrow = self.frame if made_by("pyarrow")(self.frame) else None
+        if self._arrow is not None:
+            self.frame = pl.from_arrow(self._viewable(self._arrow), rechunk=False)
+            self.index = index_columns(self._arrow.schema.pandas_metadata, self.frame.columns)
+        self._dtypes = self.frame.dtypes
+        self.titles, self.types = self.frame.columns, polars_types(self._dtypes)
+
+    def _viewable(self, table: Any) -> Any:
+        """polars takes neither repeated names nor decimals of 256 bits."""
+        if len(set(table.column_names)) < table.num_columns:
+            names, notices = distinct(table.column_names, PLACE)
+            table, self.notices = table.rename_columns(names), tuple(notices)
+        for j, field in enumerate(table.schema):
+            if str(field.type).startswith("decimal256"):
+                table = table.set_column(j, field.name, table.column(j).cast("float64"))
+        return table
+
+    def _numbers(self, positions: list[int]) -> None:
+        import polars as pl
+
+        texts = {j: self.parsed(j) for j in positions if self.types[j] == "U"}
+        frame = self._with_columns(texts) if texts else self.frame
+        self._variables = frame if positions == list(range(frame.width)) else frame[:, positions]
+        self._mixed = not {type(self._dtypes[j]) for j in positions} <= {pl.Float64}
+        vars(self).pop("_columns", None)
+
+    @cached_property
+    def _columns(self) -> Any:
+        """Indexing the frame by column would list all of its names each time."""
+        return self._variables.get_columns()
+
+    def _values(self, rows: slice, columns: slice) -> Array:
+        def floats(part: Any) -> Any:
+            return part.cast(float) if self._mixed and not self.narrow else part
+
+        if columns != slice(None):
+            parts = [floats(each).to_numpy()[rows] for each in self._columns[columns]]
+            return np.array(parts, self.dtype).T
+        values: Array = floats(self._variables[rows]).to_numpy()
+        return values
+
+    def cells(self, position: int, count: int | None = None) -> Array:
+        return polars_cells(self.frame.to_series(position)[:count])
+
+    def first_cells(self) -> Sequence[object]:
+        row: Sequence[object] = self.frame.row(0)
+        return row
+
+    def like(self, values: Rows, names: Callable[[], Sequence[str]], rows: slice) -> Any:
+        import polars as pl
+
+        return self._as_given(pl.from_numpy(values, list(names()), orient="row"))
+
+    def _with_columns(self, columns: dict[int, Array]) -> Any:
+        import polars as pl
+
+        return self.frame.with_columns(pl.Series(self.titles[j], x) for j, x in columns.items())
+
+    def _replaced(self, columns: dict[int, Array]) -> Any:
+        return self._as_given(self._with_columns(columns))
+
+    def _as_given(self, frame: Any) -> Any:
+        return frame if self._arrow is None else frame.to_arrow()
