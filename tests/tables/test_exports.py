@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import prinax
 from prinax.errors import PrinaxError
+from prinax.storage.files import part
 
 pytestmark = pytest.mark.usefixtures("chunking")
 
@@ -192,12 +193,14 @@ def test_a_table_sorted_by_its_first_measurement_keeps_it(read, cells):
 
 
 @pytest.mark.parametrize("between", ["\nAnnual returns\n", "\nAnnual returns,,,,\n\n", "\n", ""])
-def test_stacked_tables_are_refused_and_each_can_be_read(read, between):
+def test_stacked_tables_are_refused_and_each_can_be_read(read, between, monkeypatch):
     header, second = ",A,B,C,D\n", COUNTS[::-1] + 1
     text = "Monthly returns\n" + header + lines("2001{i:02}|", separator=",") + between + header
     text += lines("19{i:02}|", rows=second, separator=",") + "\nCopyright the lab\n"
-    with pytest.raises(PrinaxError, match="another table starts here") as error:
-        read(text)
+    with monkeypatch.context() as patch:
+        patch.setattr(part, "CHUNK_BYTES", 4000)  # The diagnosis looks only within a chunk.
+        with pytest.raises(PrinaxError, match="another table starts here") as error:
+            read(text)
     for options, values in zip(advice(error), (COUNTS, second), strict=True):
         assert_array_equal(read(text, **options).values, values)
 
@@ -310,6 +313,7 @@ VCF = tabs("##fileformat=VCFv4.2\n#CHROM|POS|ID|QUAL|s1\n" + "1|100|.|30|0/1\n" 
         (b"(\xb5/\xfd\0\0", "Zstandard"), (gzip.compress(b"PAR1\x15\0"), "gzipped"),
         (b"\x80\x04\x95", "pickle"), (b"\x89HDF\r\n\x1a\n" + bytes(99), "HDF5"),
     ],
+    ids=lambda x: x if isinstance(x, str) else "",
 )  # fmt: skip
 def test_other_formats_are_refused_by_name(read, content, name):
     with pytest.raises(PrinaxError, match=name):

@@ -44,7 +44,7 @@ CODES = {form: code for code in _SPELLED for form in _forms(code)}
 _SORTED = np.sort(list(CODES))
 
 
-class Tally(NamedTuple):
+class CodeTally(NamedTuple):
     """What some rows tell about codes. The same, however the table is cut up."""
 
     low: np.ndarray  # of each column, without the numbers that look like codes
@@ -71,16 +71,16 @@ class Tally(NamedTuple):
                     counts[int(columns[j]), CODES[form]] += int(found[j])
         return cls(low, high, counts)
 
-    def below(self, other: "Tally") -> "Tally":
+    def below(self, other: "CodeTally") -> "CodeTally":
         """With more rows."""
         self.counts.update(other.counts)
-        return Tally(np.fmin(self.low, other.low), np.fmax(self.high, other.high), self.counts)
+        return CodeTally(np.fmin(self.low, other.low), np.fmax(self.high, other.high), self.counts)
 
-    def beside(self, other: "Tally") -> "Tally":
+    def beside(self, other: "CodeTally") -> "CodeTally":
         """With more columns."""
         self.counts.update({(j + len(self.low), x): n for (j, x), n in other.counts.items()})
         ends = np.concat([self.low, other.low]), np.concat([self.high, other.high])
-        return Tally(*ends, self.counts)
+        return CodeTally(*ends, self.counts)
 
     def refuse(self, real: Collection[float], names: Sequence[str], place: str) -> None:
         """Raise if a code, other than the `real` ones, is repeated and far from its columns."""

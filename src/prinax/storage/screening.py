@@ -7,18 +7,18 @@ import numpy as np
 
 from prinax.core import NO_NEEDS, Block, Merge, Needs, Source, T
 from prinax.options import ReadOptions, Wanted
-from prinax.schema.codes import Tally, numbers_among
+from prinax.schema.codes import CodeTally, numbers_among
 
-Tallied = tuple[T, Tally | None]
+Tallied = tuple[T, CodeTally | None]
 Real = tuple[float, ...] | None
 
 
 def real_values(options: ReadOptions, wanted: Wanted) -> Real:
-    """For `Screened.real`. A model's new rows are not screened: its monitor should flag them."""
+    """For `Watched.real`. A model's new rows are not screened: its monitor should flag them."""
     return numbers_among(options["real_values"]) if wanted is None else None
 
 
-class Screened(Source):
+class Watched(Source):
     """A table with a schema. Its first whole `reduce` refuses numbers such as -999."""
 
     real: Real = None  # the numbers that the user vouches for; None where there is no need to look
@@ -26,7 +26,7 @@ class Screened(Source):
     def reduce(self, fn: Callable[[Block], T], merge: Merge[T], needs: Needs = NO_NEEDS) -> T:
         if self.real is None:
             return super().reduce(fn, merge, needs)
-        both = partial(tallied, fn, needs.overlap), partial(merged, merge, Tally.below)
+        both = partial(tallied, fn, needs.overlap), partial(merged, merge, CodeTally.below)
         found: Tallied[T] = super().reduce(*both, needs)
         return self.screened(found)
 
@@ -40,10 +40,12 @@ class Screened(Source):
 
 def tallied(fn: Callable[..., T], overlap: int, block: Block, *more: object) -> Tallied[T]:
     dense = isinstance(block.values, np.ndarray)
-    tally = Tally.of(block.values[overlap:]) if dense else None
+    tally = CodeTally.of(block.values[overlap:]) if dense else None
     return fn(block, *more), tally
 
 
-def merged(merge: Merge[T], join: Merge[Tally], one: Tallied[T], other: Tallied[T]) -> Tallied[T]:
+def merged(
+    merge: Merge[T], join: Merge[CodeTally], one: Tallied[T], other: Tallied[T]
+) -> Tallied[T]:
     tally = join(one[1], other[1]) if one[1] and other[1] else None
     return merge(one[0], other[0]), tally

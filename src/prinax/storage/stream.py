@@ -15,7 +15,7 @@ from prinax import progress
 from prinax.core import NO_NEEDS, Block, Merge, Needs, Rows, T
 from prinax.core.memory import ArraySource, MemorySource, too_few_rows
 from prinax.errors import PrinaxError
-from prinax.storage.screening import Screened
+from prinax.storage.screening import Watched
 
 SPOOL_IN_MEMORY = 64 << 20  # bytes
 
@@ -37,7 +37,7 @@ def whole(source: MemorySource, needs: Needs = NO_NEEDS) -> Block:
     return source.block(0, source.n_rows, needs)
 
 
-class Stream(Screened):
+class Stream(Watched):
     """A source that is read from its start for each pass."""
 
     @abstractmethod

@@ -1,9 +1,9 @@
 """Matrices: NumPy's .npy and .npz, SciPy's sparse .npz, Matrix Market, and transposed Parquet."""
 
 import math
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import islice
-from collections.abc import Iterator, Sequence
 from typing import Any
 from zipfile import BadZipFile
 
@@ -139,7 +139,9 @@ def _load_market(file: File) -> Any:
 
     with file.open() as (content, _):
         lines = iter(partial(content.readline, limits.MAX_LINE_BYTES), b"")
-        sizes = next((x.split() for x in islice(lines, 100_000) if x.strip(b" \r\n")[:1].isdigit()), [])
+        sizes = next(
+            (x.split() for x in islice(lines, 100_000) if x.strip(b" \r\n")[:1].isdigit()), []
+        )
         entries = math.prod(map(int, sizes[2:3] or sizes))
         # SciPy makes room for all that is declared. No entry takes under a byte, even if mirrored.
         content.seek(min(entries, 2**40))

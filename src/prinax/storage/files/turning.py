@@ -66,7 +66,9 @@ def turned(
 def _stored_kinds(part: Part) -> list[Role]:
     """In a frame, one row of classes makes text of every sample's column."""
     kinds = list(part.kinds)
-    if texts := [j for j, kind in enumerate(kinds) if kind is Role.TEXT and part.label_type(j) == pl.String]:
+    if texts := [
+        j for j, kind in enumerate(kinds) if kind is Role.TEXT and part.label_type(j) == pl.String
+    ]:
         cells = classify(part.text(texts, top=True))[0].reshape(len(texts), -1)
         numbers, words = ((cells == kind).sum(axis=1) for kind in (Cell.NUMBER, Cell.WORD))
         for j in np.compress((numbers >= words) & (words > 0), texts):

@@ -15,15 +15,15 @@ from prinax.core.source import NO_NEEDS, Merge, Needs, T
 from prinax.errors import PrinaxError, announce
 from prinax.options import ReadOptions, Wanted
 from prinax.schema.choice import Heading, Schema, renamed
-from prinax.schema.codes import Tally, numbers_among, with_gaps
+from prinax.schema.codes import CodeTally, numbers_among, with_gaps
 from prinax.schema.names import distinct, match
 from prinax.schema.roles import Role, judged_rows, typed_roles
-from prinax.storage.screening import Screened, Tallied, merged, real_values, tallied
+from prinax.storage.screening import Tallied, Watched, merged, real_values, tallied
 
 PLACE = "The table"
 
 
-class FrameSource(Screened, MemorySource):
+class FrameSource(Watched, MemorySource):
     """The variables of a data frame. The levels of a pandas index count as its last columns."""
 
     names: tuple[str, ...]
@@ -154,7 +154,7 @@ class FrameSource(Screened, MemorySource):
             return None
         if self.real is None:
             return self._reduce_panels(fn, merge)
-        both = partial(tallied, fn, 0), partial(merged, merge, Tally.beside)
+        both = partial(tallied, fn, 0), partial(merged, merge, CodeTally.beside)
         found: Tallied[T] = self._reduce_panels(*both)
         return self.screened(found)
 
@@ -201,7 +201,7 @@ class FrameSource(Screened, MemorySource):
     def _replaced(self, columns: dict[int, Array]) -> Any: ...
 
 
-class Likened(Screened):
+class Likened(Watched):
     """A table in many parts, whose columns are those of one part in memory."""
 
     def _resemble(self, likeness: Any) -> None:

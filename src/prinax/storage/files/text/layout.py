@@ -133,7 +133,7 @@ class _Top:
         """Whether row `i`, mostly numbers, is a header, as years are. None if in doubt."""
         header = self.as_header(i)
         below = i + 1 + np.flatnonzero(self.solid[i + 1 :])
-        below = below[[self.rows[k] != self.rows[i] for k in below]]
+        below = below[[self.rows[k] != self.rows[i] for k in below.tolist()]]
         if header is None or not below.size:
             return False
         kinds, values = classify(flatten([header], self.width))
