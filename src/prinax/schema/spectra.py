@@ -16,8 +16,11 @@ def off_axis(names: Sequence[str]) -> list[str]:
     usual, count = Counter(forms).most_common(1)[0]
     if usual is None or count < 5 or not len(names) / 2 < count < len(names):
         return []
-    places = (x for x, form in zip(found, forms, strict=True) if x and form == usual)
-    steps = np.sign(np.diff([float(place[2].replace(",", ".")) for place in places]))
+    same = (x for x, form in zip(found, forms, strict=True) if x and form == usual)
+    places = [float(place[2].replace(",", ".")) for place in same]
+    if min(places) <= 1 and count < 30:  # x1 to x9 are merely numbered.
+        return []
+    steps = np.sign(np.diff(places))
     # An instrument with two detectors steps back where they meet.
     if abs(steps.sum()) < 0.8 * len(steps):
         return []
