@@ -21,6 +21,7 @@ from prinax.solvers.goal import Solution, check_count
 from prinax.steps.prepared import BACKWARDS, Prepared
 from prinax.steps.step import without_labels
 from prinax.storage import as_source, on_device
+from prinax.storage.reading import as_spectra
 
 
 @FITTING.spelled_out()
@@ -63,6 +64,8 @@ def fit_source(data: Any, request: Request) -> Fit:
 def entered(data: Any, request: Request) -> Prepared:
     """The data with its weights, in an empty pipeline."""
     data = without_labels(as_source(data), request.steps)
+    if any(step.spectral for step in request.steps):
+        data = as_spectra(data, request.options["weights"])
     rows = Prepared(None, data, request.options["weights"], request.device)
     if request.scaling.relative_weights and rows.vector is not None and rows.vector.any():
         rows.vector = rows.vector / rows.vector.max()  # so that their squares stay in range

@@ -17,6 +17,8 @@ from prinax.steps.step import Step
 class MSC(Step):
     """Fit each spectrum as a + b · the mean spectrum, and keep (spectrum − a) / b."""
 
+    spectral = True
+
     reference: Array = learned()
 
     evens_rows = True

@@ -15,7 +15,7 @@ SQUARABLE = 1e-280, 1e280  # sums of squares that have neither lost digits nor o
 class L2(Step):
     """Scale each row to length 1, as for embeddings."""
 
-    evens_rows = True
+    evens_rows = spectral = True
 
     def apply(self, block: Block) -> Block:
         return _to_unit(block, 0, block.values.shape[1])
@@ -34,7 +34,7 @@ class L2(Step):
 class SNV(Step):
     """Give each row mean 0 and deviation 1, as for spectra (standard normal variate)."""
 
-    evens_rows = True
+    evens_rows = spectral = True
 
     def apply(self, block: Block) -> Block:
         return _to_unit(centred_rows(block), 1, 1)

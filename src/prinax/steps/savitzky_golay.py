@@ -16,6 +16,8 @@ MOST_WINDOW = 2001
 class SavitzkyGolay(Step):
     """Fit a polynomial to each window of columns, and keep its value or its derivative."""
 
+    spectral = True
+
     window: int
     order: int
     derivative: int = 0

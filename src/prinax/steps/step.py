@@ -31,6 +31,7 @@ class Step(Plugin):
 
     by_column: ClassVar[bool] = False  # it treats all columns alike, and each on its own
     alters: ClassVar[bool] = True  # False where it only picks or copies values
+    spectral: ClassVar[bool] = False  # it works along a spectrum, so other columns must stay out
     evens_rows: ClassVar[bool] = False  # it takes out each row's overall size
 
     def learns(self) -> bool:

@@ -18,18 +18,19 @@ from prinax.core import MemorySource
 from prinax.errors import PrinaxError, announce, option
 from prinax.storage.dask.source import ClusterSource, Graph, Pieces, add_tasks
 from prinax.storage.files.source import FileSource
+from prinax.storage.screening import Watched
 from prinax.storage.stream import in_memory
 
 PATIENCE = 4  # seconds, for a scheduler to answer
 LOOPBACK = "127.0.0.1"
 
 
-class ClusterFiles(ClusterSource):
+class ClusterFiles(Watched, ClusterSource):
     """A task for each file, which streams it. The paths must be the same on every worker."""
 
     def __init__(self, files: FileSource, labels: bool = False) -> None:
         self._files, self.read_cost = files, 1e-8
-        for name in ("names", "width", "dtype", "narrow", "notices", "schema", "origin"):
+        for name in ("names", "width", "dtype", "narrow", "notices", "schema", "origin", "real"):
             setattr(self, name, getattr(files, name))
         # What is not arithmetic is left to this process.
         for name in ("column", "labels_at", "locate", "_dates"):

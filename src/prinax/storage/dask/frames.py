@@ -27,6 +27,7 @@ class DaskFrameSource(Likened, ClusterSource):
         if unusable := needs_reader(options):
             raise PrinaxError(f"{option(unusable[0])} does not apply to a Dask frame.")
         self._frame, self.read_cost, self.lengths = frame, 3e-9, []
+        self._gaps = READING.defaults | {"missing_values": options["missing_values"]}
         # Unless it has a name, an index of numbers may well start again in each partition.
         self._counted = frame._meta.index.name is None and frame._meta.index.dtype.kind == "i"
         self._resemble(PandasSource(self._tidy(frame._meta_nonempty), options, wanted, self._head))
@@ -38,7 +39,8 @@ class DaskFrameSource(Likened, ClusterSource):
         super()._resemble(likeness)
         self._titles, self.narrow = {str(x): x for x in self._frame.columns}, likeness.narrow
         own = [likeness.titles[position] for position in likeness.positions]
-        super().__init__(_partitions(self._some(own)), partial(_read_partition, own), self.lengths)
+        read = partial(_read_partition, own, self._gaps)
+        super().__init__(_partitions(self._some(own)), read, self.lengths)
 
     def _some(self, names: Sequence[str]) -> Any:
         return self._frame[[self._titles[name] for name in names if name in self._titles]]
@@ -82,7 +84,8 @@ class DaskFrameSource(Likened, ClusterSource):
         meta, whole, filled = self._frame._meta, _partitions(self._frame), _partitions(table)
         dtypes = {name: meta[self._titles[name]].dtype for name in self.names}
         complete = {n for n, x in dtypes.items() if isinstance(x, np.dtype) and x.kind in "biu"}
-        gappable = {name: self._titles[name] for name in dtypes if name not in complete}
+        coded = self._gaps["missing_values"]
+        gappable = {name: self._titles[name] for name in dtypes if coded or name not in complete}
         replace = partial(_with_columns, gappable)
         tasks = [(replace, *keys) for keys in zip(whole.keys, filled.keys, strict=True)]
         return self._as_frame(whole.graph | filled.graph, tasks, replace(meta, table._meta))
@@ -100,9 +103,11 @@ def _partitions(frame: Any) -> Pieces:
     return Pieces(dict(frame.__dask_graph__()), frame.__dask_keys__())
 
 
-def _read_partition(names: Sequence[str], frame: Any, notes: list[Any]) -> Iterator[MemorySource]:
+def _read_partition(
+    names: Sequence[str], options: ReadOptions, frame: Any, notes: list[Any]
+) -> Iterator[MemorySource]:
     if len(frame):
-        yield _opened(frame, names)
+        yield PandasSource(frame, options, names)
 
 
 def _opened(frame: Any, names: Sequence[str] = ()) -> PandasSource:
