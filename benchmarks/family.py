@@ -1,0 +1,90 @@
+"""Mixed tables, kernel PCA and sparse loadings beside their peers: python -m benchmarks.family."""
+
+import sys
+import warnings
+
+import numpy as np
+from sklearn.decomposition import KernelPCA, SparsePCA
+from threadpoolctl import threadpool_info
+
+import prinax
+from benchmarks.harness import HEADER, Row, race
+
+
+def signal(n, d, seed=0):
+    """Rank 150 with deviations √d · i^−0.8, unit noise, and column means from −4 to 9."""
+    random, rank = np.random.default_rng(seed), min(d, 150)
+    axes = np.linalg.qr(random.standard_normal((d, rank)))[0].T
+    strong = random.standard_normal((n, rank)) * np.sqrt(d) * np.arange(1.0, rank + 1) ** -0.8
+    return strong @ axes + random.standard_normal((n, d)) + np.linspace(-4, 9, d)
+
+
+def worst(values, reference):
+    return float(np.abs(np.asarray(values) / reference - 1).max())
+
+
+def kernel():
+    rows, job = signal(12_000, 40), "kernel, RBF, 12,000 × 40, 8"
+    rows = (rows - rows.mean(axis=0)) / rows.std(axis=0)
+    peer = KernelPCA(8, kernel="rbf", eigen_solver="arpack", random_state=0)
+    fits = {"prinax": lambda: prinax.fit(rows, 8, kind="kernel"), "peer": lambda: peer.fit(rows)}
+    best, found = race(fits, rounds=3, budget=3)
+    model, name = found["prinax"], "scikit-learn, ARPACK"
+    error = worst(model.eigenvalues * (len(rows) - 1), peer.eigenvalues_)
+    note = f"{model.solver.passes} passes"
+    yield Row(f"{job}: fit", best["prinax"], name, best["peer"], 5, error, note=note)
+    runs = {"prinax": lambda: model.transform(rows), "peer": lambda: peer.transform(rows)}
+    best, found = race(runs, rounds=3, budget=3)
+    error = np.abs(found["prinax"] - found["peer"]).max() / np.abs(found["peer"]).max()
+    yield Row(f"{job}: transform", best["prinax"], name, best["peer"], 5, error)
+
+
+def adjusted_share(rows, components):
+    centred = rows - rows.mean(axis=0)
+    scores = centred @ (components.T / np.linalg.norm(components, axis=1))
+    return (np.linalg.qr(scores)[1].diagonal() ** 2).sum() / (centred**2).sum()
+
+
+def sparse_loadings():
+    rows = signal(2_000, 200)
+    peer = SparsePCA(6, alpha=8, method="cd", random_state=0)
+    counts = np.count_nonzero(peer.fit(rows).components_, axis=1)
+    kind = prinax.kinds.Sparse(counts)
+    fits = {"prinax": lambda: prinax.fit(rows, 6, kind=kind), "peer": lambda: peer.fit(rows)}
+    best, found = race(fits, rounds=3, budget=3)
+    ours, theirs = (adjusted_share(rows, x) for x in (found["prinax"].components, peer.components_))
+    note = f"{counts.min()} to {counts.max()} weights; explains {ours:.1%}, the peer {theirs:.1%}"
+    job = "sparse loadings, 2,000 × 200, 6"
+    yield Row(job, best["prinax"], "scikit-learn, cd", best["peer"], 20, note=note)
+
+
+def mixed_table():
+    import pandas as pd
+    import prince
+
+    rows = signal(200_000, 25)
+    table = pd.DataFrame(rows[:, :10]).add_prefix("x")
+    words = np.array([f"level {letter}" for letter in "abcdefgh"])
+    for at, column in enumerate(rows[:, 10:].T):
+        table[f"f{at}"] = words[np.searchsorted(np.quantile(column, np.arange(1, 8) / 8), column)]
+    factors = table.astype(dict.fromkeys(table.columns[10:], "category"))
+    for stored, data in ("text", table), ("pandas categories", factors):
+        fits = {
+            "prinax": lambda data=data: prinax.fit(data, 5, categorical=True, scale="zscore"),
+            "peer": lambda data=data: prince.FAMD(5, random_state=0).fit(data),
+        }
+        best, _ = race(fits, rounds=3, budget=3)
+        job = f"mixed table, 200,000 × (10 + 15 × 8 levels as {stored}), 5"
+        yield Row(job, best["prinax"], "prince FAMD", best["peer"], 15)
+
+
+JOBS = [mixed_table, kernel, sparse_loadings]
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore", prinax.Notice)
+    print("BLAS kernel:", *{x.get("architecture") for x in threadpool_info()} - {None})
+    print(HEADER)
+    for job in JOBS:
+        if job.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            for row in job():
+                print(row, flush=True)
