@@ -38,6 +38,8 @@ def folder(run, tmp_path):
     for number, part in enumerate([table[:15], table[15:].assign(extra=np.arange(15) % 4 / 7)]):
         (folder / "parts" / f"site={number}").mkdir(parents=True)
         part.to_csv(folder / "parts" / f"site={number}" / "part.csv")
+    (folder / "parts" / "site=2").mkdir()
+    table[:0].to_csv(folder / "parts" / "site=2" / "part.csv")
     names = [*PEOPLE[1:], f"Stranger{MARK}"]
     doctors = [f"Doctor{MARK} {number % 2}" for number in range(30)]
     pd.DataFrame({"name": names, "doctor": doctors}).to_csv(folder / "people.csv", index=False)

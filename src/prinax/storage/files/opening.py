@@ -59,7 +59,9 @@ def open_source(data: Any, options: ReadOptions, wanted: Wanted) -> FileSource:
 
     def table(marks: Mapping[str, str]) -> FileSource:
         openers = [partial(opened, *file, marks) for file in zip(files, names, strict=True)]
-        return one_table(openers, options, wanted)
+        whole = one_table(openers, options, wanted)
+        empty = set(names) - {"-", *(part.path for part in whole.files)}
+        return whole.but(empty=tuple(sorted(empty))) if empty else whole
 
     found = table({})
     return _finished(table(marks) if (marks := settled_marks(found.files)) else found, options)

@@ -47,13 +47,14 @@ class FileSource(Stream):
         named: bool = False,
         real: Real = None,
         halves: Mapping[str, float] = {},
+        empty: tuple[str, ...] = (),
     ) -> None:
         """`gap_codes` stand for a gap, such as -999, and `halves` for each column's <LOD.
 
-        With `named`, made-up names count too.
+        With `named`, made-up names count too. `empty` are the paths of parts without rows.
         """
         self.files, self.schema, self.gap_codes, self.metadata = files, schema, gap_codes, metadata
-        self.real, self.halves = real, halves
+        self.real, self.halves, self.empty = real, halves, empty
         self.width, self.notices, self.named = len(schema.variables), schema.notices, named
         # Once a column is left out, even made-up names say which ones remain.
         named = named or files[0].named or list(schema.variables) != made_up(self.width)
@@ -65,13 +66,13 @@ class FileSource(Stream):
         self.narrow = self.dtype is FLOAT32
         more, sheets = len(files) - 1, [metadata.sheet] if metadata else []
         others = f" and {counted(more, 'more file')}" * (more > 0)
-        paths = tuple(part.path for part in (*files, *sheets) if part.path)
+        paths = tuple(part.path for part in (*files, *sheets) if part.path) + empty
         title = Path(files[0].path or files[0].place).name + f" and {more:,} more" * (more > 0)
         self.origin = Origin(title, f"{files[0].place}{others} ({files[0].description})", paths, 1)
 
     def but(self, **changes: Any) -> Self:
         """The same files, with some arguments of the constructor changed."""
-        own = "files", "schema", "gap_codes", "metadata", "named", "real", "halves"
+        own = "files", "schema", "gap_codes", "metadata", "named", "real", "halves", "empty"
         return type(self)(**{name: getattr(self, name) for name in own} | changes)
 
     def __repr__(self) -> str:
