@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from prinax.estimators.pca import PCA as PCA
     from prinax.estimators.selector import FeatureSelector as FeatureSelector
     from prinax.fitting.fitter import fit as fit
+    from prinax.fitting.given_matrix import fit_matrix as fit_matrix
     from prinax.fitting.matrices import correlation as correlation
     from prinax.fitting.matrices import covariance as covariance
     from prinax.fitting.matrices import impute as impute
@@ -47,6 +48,7 @@ _HOMES = {
     "estimators.pca": "PCA",
     "estimators.selector": "FeatureSelector",
     "fitting.fitter": "fit",
+    "fitting.given_matrix": "fit_matrix",
     "fitting.matrices": "correlation covariance impute",
     "loading": "load",
     "model": "Model",

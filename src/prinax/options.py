@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 Function = TypeVar("Function", bound=Callable[..., Any])
 Path = str | os.PathLike[str]
 Wanted = Sequence[str] | None  # a model's columns, or None for those that are numeric
-Rule = Literal["kaiser", "broken-stick", "parallel", "gavish-donoho", "mle"]
+Rule = Literal["kaiser", "broken-stick", "parallel", "gavish-donoho", "cross-validation", "mle"]
 Solver = Literal["auto", "covariance", "gram", "lanczos", "qr"]
 Scale = Literal["zscore", "minmax", "pareto", "binomial"]
 PresetName = Literal["counts", "single-cell", "spectra", "compositions", "genotypes"]
@@ -45,9 +45,10 @@ class About(NamedTuple):
 class FitOptions(TypedDict, total=False):
     """The keywords of every function that fits, in the order in which they act."""
 
+    matrix: Annotated[bool | None, About(None, "The table is a covariance matrix.")]
     preset: Annotated[PresetName | None, About(None, "A field's usual steps and scale.")]
     weights: Annotated[Any, About(None, "A column of row weights, or a vector.", "NAME")]
-    weight_kind: Annotated[WeightKind, About("frequency", "Repeated rows, or only ratios.")]
+    weight_kind: Annotated[WeightKind | None, About(None, "Counts of rows, or only ratios.")]
     max_missing: Annotated[float, About(0.5, "Set aside columns with more gaps.", "SHARE")]
     log: Annotated[Literal["log", "log1p"] | None, About(None, "Take logs first.")]
     normalize: Annotated[Literal["snv", "l2"] | None, About(None, "Scale each row.")]
@@ -55,11 +56,12 @@ class FitOptions(TypedDict, total=False):
     diff: Annotated[bool, About(False, "Analyse the changes from row to row.")]
     lags: Annotated[int, About(0, "Add so many previous values as variables.", "N")]
     missing: Annotated[Literal["error", "drop", "mean", "impute"], About("error", "For gaps.")]
+    impute_rank: Annotated[int | None, About(None, "Components to impute from.", "N")]
     scale: Annotated[Scale | None, About(None, "For each column.")]
     feature_range: Annotated[tuple[float, float], About((0, 1), "Of minmax.", "LOW HIGH")]
     column_weights: Annotated[Any, About(None, "Multiply variances: a=2,b=0.5.", "WEIGHTS")]
     center: Annotated[bool, About(True, "Subtract the column means.")]
-    kind: Annotated["Kind | str", About("classical", "The kind of PCA.", "KIND")]
+    kind: Annotated["Kind | str | None", About(None, "Classical; robust for outliers.", "KIND")]
     whiten: Annotated[bool, About(False, "Give the scores unit variance.")]
     solver: Annotated[Solver, About("auto", "All give the same result.")]
     device: Annotated[str | None, About(None, "A GPU to run on, such as cuda.", "NAME")]

@@ -1,4 +1,6 @@
-"""T², Q and the blame for the rows of one table, against R and against the formulas."""
+"""T², Q and the blame for the rows of one classical fit, against R and against the formulas."""
+
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,6 +12,7 @@ from support import DATA_SETS, from_r, scaled_table, signal, svd
 
 import prinax
 
+outliers = partial(prinax.outliers, kind="classical")
 DATA = signal(120, 7)
 STORAGE = {
     "sparse": scipy.sparse.csr_array,
@@ -35,7 +38,7 @@ def test_values_and_limits_are_those_from_r(name, scale, solver):
     data, values = from_r(name)
     expected = values["t2_q_scaled" if scale else "t2_q_unscaled"]
     t2_limits, q_limit = expected["t2_limit"], expected["q_limit"]["jackson_mudholkar"]
-    found = prinax.outliers(data, 2, 0.05, scale=scale, solver=solver)
+    found = outliers(data, 2, 0.05, scale=scale, solver=solver)
     assert_allclose(found.t2, expected["t2"], rtol=1e-8)
     assert_allclose(found.q, expected["q"], rtol=1e-8)
     assert_allclose(found.limits, (t2_limits["beta_training_rows"], q_limit, 0.05), rtol=1e-8)
@@ -46,9 +49,9 @@ def test_values_and_limits_are_those_from_r(name, scale, solver):
 
 @pytest.mark.parametrize("storage", STORAGE)
 def test_storage_changes_nothing(storage):
-    found = prinax.outliers(STORAGE[storage](DATA), 3, scale="zscore")
+    found = outliers(STORAGE[storage](DATA), 3, scale="zscore")
     assert_allclose((found.t2, found.q), by_formula(DATA, 3, "zscore"), rtol=1e-8)
-    assert_allclose(found.limits, prinax.outliers(DATA, 3, scale="zscore").limits)
+    assert_allclose(found.limits, outliers(DATA, 3, scale="zscore").limits)
     assert_allclose(found.t2_contribution.sum(axis=1), found.t2)
     assert_allclose(found.q_contribution.sum(axis=1), found.q)
 
@@ -67,13 +70,13 @@ def test_storage_changes_nothing(storage):
     ids=["offset", "huge", "integers", "float32", "float32 offset", "wide", "nearly in the plane"],
 )
 def test_distances_keep_their_digits(data):
-    found = prinax.outliers(data, 3)
+    found = outliers(data, 3)
     allowed = 1e-4 if data.dtype == np.float32 else 1e-7
     assert_allclose((found.t2, found.q), by_formula(data, 3), rtol=allowed)
 
 
 def test_under_a_huge_offset_the_only_error_is_that_of_the_mean_in_float64():
-    found, (t2, q) = prinax.outliers(DATA + 1e9, 3), by_formula(DATA + 1e9, 3)
+    found, (t2, q) = outliers(DATA + 1e9, 3), by_formula(DATA + 1e9, 3)
     moved = np.sqrt(7) * np.spacing(1e9) / 2
     assert_allclose(np.sqrt([found.t2, found.q]), np.sqrt([t2, q]), rtol=0, atol=moved)
 
@@ -85,7 +88,7 @@ def test_planted_rows_are_flagged_and_their_variables_blamed():
     table = pd.DataFrame(rows, [f"r{row}" for row in range(300)], list("abcdefghij"))
     table.loc["r7", "c"] += 3
     table.loc["r9", "f":"j"] += 12
-    found = prinax.outliers(table, 2, 0.001)
+    found = outliers(table, 2, 0.001)
     blame = found.blame(2).to_frame()
     assert blame["over"].to_dict() == {"r7": "Q", "r9": "T2"}
     assert blame.loc["r7", "blame"].startswith("c 8")
@@ -100,20 +103,20 @@ def test_a_gross_row_of_a_wide_table_does_not_hide_a_lesser_one():
     random = np.random.default_rng(0)
     rows = 5 * random.standard_normal((60, 2)) @ random.standard_normal((2, 500))
     rows += random.standard_normal(rows.shape) * np.r_[4, 2, np.ones(58)][:, None]
-    found = prinax.outliers(rows, 2)
+    found = outliers(rows, 2)
     assert np.flatnonzero(found.q > found.q_limit).tolist() == [0, 1]
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
 @pytest.mark.parametrize("count", [3, 5, None])
 def test_rounding_is_never_flagged(dtype, count):
-    found = prinax.outliers((DATA[:, :3] @ DATA[:3]).astype(dtype), count)
+    found = outliers((DATA[:, :3] @ DATA[:3]).astype(dtype), count)
     assert (found.q <= found.q_limit).all()
     assert_allclose(found.t2, by_formula(DATA[:, :3], 3)[0], rtol=1e-3)
 
 
 def test_with_every_component_only_t2_counts():
-    found = prinax.outliers(DATA, None, 0.05)
+    found = outliers(DATA, None, 0.05)
     centred = DATA - DATA.mean(axis=0)
     assert_allclose(found.t2, np.vecdot(centred @ np.linalg.inv(np.cov(DATA.T)), centred))
     assert not found.q.any()
@@ -122,8 +125,8 @@ def test_with_every_component_only_t2_counts():
 
 def test_frequency_weights_give_the_limits_of_repeated_rows():
     weights = np.arange(120) % 4
-    repeated = prinax.outliers(np.repeat(DATA, weights, axis=0), 3)
-    found = prinax.outliers(DATA, 3, weights=weights)
+    repeated = outliers(np.repeat(DATA, weights, axis=0), 3)
+    found = outliers(DATA, 3, weights=weights)
     assert_allclose(found.limits, repeated.limits)
     assert_allclose(np.repeat(found.q, weights), repeated.q)
 
@@ -131,7 +134,7 @@ def test_frequency_weights_give_the_limits_of_repeated_rows():
 @pytest.mark.parametrize("step", [1, -1])
 def test_with_lags_each_verdict_keeps_its_date(step):
     dated = pd.DataFrame(DATA, pd.date_range("2020-01-01", periods=120))
-    found = prinax.outliers(dated[::step], 3, lags=1).to_frame().sort_index()
+    found = outliers(dated[::step], 3, lags=1).to_frame().sort_index()
     assert (found.index == dated.index[1:]).all()
     assert_allclose(found["Q"], by_formula(np.hstack([DATA[1:], DATA[:-1]]), 3)[1])
 

@@ -82,7 +82,8 @@ def assert_about(screenings, alpha):
 @pytest.mark.parametrize("name", CASES)
 def test_outliers_flags_alpha_of_clean_rows(name, alpha):
     trials = CASES[name].trials()
-    assert_about([prinax.outliers(rows, 3, alpha, **options) for rows, _, options in trials], alpha)
+    found = [prinax.outliers(x, 3, alpha, kind="classical", **options) for x, _, options in trials]
+    assert_about(found, alpha)
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,19 @@ def plant(run):
 
 def test_outliers_writes_the_values_from_r_beside_each_label(run):
     expected = from_r("usarrests")[1]["t2_q_scaled"]
-    found = run("outliers", ARRESTS, "-k", 2, "--alpha", 0.05, "-o", "rows.csv", "--json").json
+    found = run(
+        "outliers",
+        ARRESTS,
+        "--kind",
+        "classical",
+        "-k",
+        2,
+        "--alpha",
+        0.05,
+        "-o",
+        "rows.csv",
+        "--json",
+    ).json
     rows = pd.read_csv("rows.csv")
     assert list(rows) == ["row", "State", "T2", "Q", "flagged", "over", "blame"]
     assert_allclose(rows[["T2", "Q"]].T, (expected["t2"], expected["q"]), rtol=1e-8)
@@ -42,7 +54,7 @@ def test_outliers_writes_the_values_from_r_beside_each_label(run):
 
 
 def test_outliers_says_its_defaults_and_what_chance_would_flag(run):
-    printed = run("outliers", ARRESTS).out
+    printed = run("outliers", ARRESTS, "--kind", "classical").out
     for words in "z-scored", "90%", "1 of 50 rows is flagged", "about 1.0", "Alaska", "Rape 75%":
         assert words in printed
 
@@ -84,6 +96,8 @@ def test_gaps_are_imputed_and_an_empty_row_is_not_judged(run, plant):
     gappy = NEW[:4].copy()
     gappy.iloc[1, 2] = gappy.iloc[2] = np.nan
     gappy.to_csv("gappy.csv", index_label="id")
+    NORMAL.mask(np.eye(*NORMAL.shape, dtype=bool)).to_csv("normal.csv", index_label="id")
+    run("monitor", "normal.csv", "-k", 2, "-o", "plant")
     ran = run("check", "plant", "gappy.csv", "-o", "rows.csv", "--json")
     assert ran.json["n_rows"] == 3
     assert "Left blank, for want of any value: the row 'r402'" in ran.err

@@ -27,7 +27,7 @@ def test_imputation_matches_missmda(solver):
     )
     filled = prinax.impute(AIR, 2, scale="zscore", solver=solver).to_numpy()
     np.testing.assert_allclose(filled[cells], expected["imputed_values"], atol=1e-4)
-    model = prinax.fit(AIR, 2, scale="zscore", missing="impute", solver=solver)
+    model = prinax.fit(AIR, 2, scale="zscore", missing="impute", impute_rank=2, solver=solver)
     np.testing.assert_allclose(
         model.eigenvalues, expected["pca_of_completed"]["eigenvalues"][:2], rtol=1e-6
     )
@@ -52,7 +52,7 @@ def test_imputation_recovers_planted_values(keep):
 @pytest.mark.parametrize("shape", [(400, 20), (25, 300)])
 def test_the_model_is_that_of_the_filled_table(shape, offset):
     gappy = planted(*shape)[1] + offset
-    assert_exact(prinax.fit(gappy, 3, missing="impute"), prinax.impute(gappy, 3))
+    assert_exact(prinax.fit(gappy, 3, missing="impute"), prinax.impute(gappy))
 
 
 @pytest.mark.parametrize("missing", ["impute", "drop"])

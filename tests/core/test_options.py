@@ -160,7 +160,11 @@ def changed(row, column, value):
         (ROWS, {"weights": [1] * 59 + [-1]}, "negative weight.*row 59"),
         (ROWS, {"weights": [1] * 59}, "each of the 60 rows"),
         (lambda: iter([ROWS]), {"weights": [1] * 61}, "each of the 60 rows"),
-        (ROWS, {"weights": np.full(60, 1 / 60)}, "weight_kind='relative'"),
+        (
+            ROWS,
+            {"weights": np.full(60, 1 / 60), "weight_kind": "frequency"},
+            "weight_kind='relative'",
+        ),
         (ROWS, {"weights": np.zeros(60)}, "No rows are left"),
         (ROWS, {"n_components": 6}, "5 variables and 60 rows give at most 5"),
         (ROWS, {"n_components": 1.0}, "a fraction between 0 and 1"),

@@ -9,6 +9,7 @@ import numpy as np
 from prinax.core import Array
 from prinax.errors import PrinaxError, listing, option
 from prinax.fitting import fit
+from prinax.fitting.weighting import require_known_weights
 from prinax.model import Model
 from prinax.options import FitOptions
 from prinax.results.labelled import Labelled, Result, Table, labelled
@@ -72,6 +73,7 @@ def adequacy(data: Any, **options: Unpack[FitOptions]) -> Adequacy:
     if options.get("missing") == "impute":
         options["missing"] = "mean"
     model = fit(source, None, **(options | {"scale": "zscore", "column_weights": None}))
+    require_known_weights(model, "Bartlett's test")
     varying = model.std > 0
     width = int(varying.sum())
     _require_invertible(model, width)

@@ -16,9 +16,9 @@ from prinax.cli.outliers import check, monitor, outliers
 from prinax.cli.printing import take_any_character
 from prinax.cli.running import Command, as_command
 from prinax.cli.select import select
-from prinax.cli.transform import reconstruct, transform
+from prinax.cli.transform import reconstruct, residuals, transform
 
-MODELS = fit, transform, reconstruct, export
+MODELS = fit, transform, reconstruct, residuals, export
 ANALYSES = how_many, describe, select, outliers, monitor, check, explain
 
 app = typer.Typer(

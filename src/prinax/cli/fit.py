@@ -28,12 +28,19 @@ def fit(
     json: Json = False,
     align: Annotated[str | None, option("Give the components this model's signs.", "MODEL")] = None,
     flip: Annotated[list[int] | None, option("Reverse component N.", "N", min=1)] = None,
+    n_samples: Annotated[int | None, option("The rows behind a --matrix.", "N", min=2)] = None,
     cluster: Cluster = None,
 ) -> None:
     """Find the principal components of a table."""
+    from prinax.fitting.given_matrix import of_matrix
     from prinax.model.file import read
     from prinax.model.summary import Summary
 
+    of_rows = scores, showing.report, showing.plots, meaning.supplementary, meaning.bootstrap
+    if fitting.options["matrix"] and any(of_rows):
+        raise PrinaxError("--matrix has no rows to score, draw, place or resample.")
+    if n_samples and not fitting.options["matrix"]:
+        raise PrinaxError("--n-samples needs --matrix.")
     piped = is_piped(json, scores, loadings)
     inputs = [*files, reading.metadata, align]
     outputs = staged(inputs, [scores, loadings], [save, showing.report])
@@ -41,7 +48,10 @@ def fit(
         reference = None if align is None else read(align)[0]
         table = meaning.set_aside(reading.open(files))
         showing.check(table, inputs, list(paths))
-        model = prinax.fit(share(table), fitting.n_components, **fitting.options)
+        if fitting.options["matrix"]:
+            model = of_matrix(table, fitting.request(), n_samples)
+        else:
+            model = prinax.fit(share(table), fitting.n_components, **fitting.options)
         model = _signed(model, reference, flip or [])
         results = meaning.results(model, table, fitting)
         if scores:
@@ -50,7 +60,7 @@ def fit(
             _write_loadings(paths[loadings], model)
         if save:
             model.save(paths[save])
-        showing.write(paths, model, table)
+        showing.write(paths, model, table, fitting.options["kind"] is None)
     if json:
         show_json(_fields(model, table) | as_fields(results))
     else:

@@ -1,47 +1,98 @@
 """What `outliers` and `check` share: judge the rows as they stream by, and keep only the worst."""
 
-from contextlib import nullcontext
-from functools import partial
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from prinax.analysis.outliers import Limits, screening
-from prinax.analysis.outliers.distances import BLAMED, Gauge, Verdicts
+from prinax.analysis.outliers.alarms import CAUSES, Alarms, Episode, alarms_in_words, episode_table
+from prinax.analysis.outliers.distances import CAUSE, EMPTY, WIDTH, Gauge, Verdicts
 from prinax.analysis.outliers.screening import expected_flags, verdict_columns, worst_first
-from prinax.core import Array, Source
+from prinax.core import Array, Block, Rows
 from prinax.model import Model
-from prinax.progress import ProgressBar
 from prinax.results.labelled import Table
 from prinax.steps.prepared import Prepared
-from prinax.steps.streaming import pieces
-from prinax.storage.files.writing import open_frames
+from prinax.steps.streaming import Piece, pieces
+
+ANSWERED = 100  # rows of one arrival; more are a backlog, of which only the alarms are told
 
 
 class Tally:
-    """The counts so far, and the `top` worst rows with their numbers (from 1) and labels."""
+    """The counts and alarms so far, and the `top` worst rows with their numbers and labels."""
 
-    def __init__(self, model: Model, limits: Limits, top: int) -> None:
+    def __init__(
+        self, model: Model, limits: Limits, top: int, alarm_after: int | None = None
+    ) -> None:
+        """With `alarm_after` it is a monitor's."""
         self.model, self.limits, self._top = model, limits, top
+        self.gauge = Gauge.of(model, monitoring=alarm_after is not None)
+        self.alarms = None if alarm_after is None else Alarms(model.feature_names, alarm_after)
+        self.episodes: list[Episode] = []
         self.counts = dict.fromkeys(["n_rows", "n_flagged", "n_over_t2", "n_over_q"], 0)
-        self._worst, self._rows = np.empty((0, 2 + 2 * BLAMED)), list[tuple[int, str | None]]()
+        self._worst, self._rows = np.empty((0, WIDTH)), list[tuple[int, str | None]]()
+        self._read = 0
 
     def judge(
-        self, table: Source, path: str | None, device: str | None, progress: bool | None
+        self,
+        rows: Prepared,
+        write: Callable[[pl.DataFrame], None] | None,
+        repeated: int = 0,
+        answer: Callable[[str], None] | None = None,
     ) -> None:
-        """One pass, which also writes a line for each row where there is a `path`."""
-        model, limits, label = self.model, self.limits, table.schema.row_label
-        rows = Prepared(model.pipeline, table, None, device)
-        output = open_frames(path) if path else nullcontext()
-        judge = partial(Gauge.of(model).judge, limits=limits)
-        with ProgressBar("Checking", progress), output as write:
-            for judged, labels, places, empty in pieces(rows, judge):
-                names = labels[label].filter(~empty) if label else None
-                self._add(judged[~empty], places[~empty] + 1, names)
-                if write:
-                    verdicts = Verdicts.of(np.where(empty[:, None], 0, judged), limits)
-                    write(_frame(verdicts, model, places + 1, labels, empty))
+        """One pass. The first `repeated` rows were judged before; the others get an `answer`."""
+        limits, label, history = self.limits, rows.given.schema.row_label, rows.pipeline.history
+        skip, first = max(repeated - history, 0), self._read - repeated + 1
+
+        def judge(block: Block) -> Rows:
+            table = self.gauge.judge(block, limits)
+            return block.xp.where(table[:, CAUSE : CAUSE + 1] == EMPTY, np.nan, table)
+
+        for piece in pieces(rows, judge):
+            judged, labels, places, empty = Piece._make(part[skip:] for part in piece)
+            skip = max(skip - len(piece.places), 0)
+            if not len(places):
+                continue
+            numbers, names = places + first, labels[label] if label else None
+            self._add(
+                judged[~empty], numbers[~empty], None if names is None else names.filter(~empty)
+            )
+            verdicts = Verdicts.of(np.where(empty[:, None], 0, judged), limits)
+            if write:
+                write(_frame(verdicts, self.model, numbers, labels, empty))
+            if self.alarms:
+                self._raise_alarms(self.alarms, verdicts, numbers, names, answer)
+            self._read = int(numbers[-1]) + history * rows.backwards
+
+    def _raise_alarms(
+        self,
+        alarms: Alarms,
+        verdicts: Verdicts,
+        numbers: Array,
+        names: pl.Series | None,
+        answer: Callable[[str], None] | None,
+    ) -> None:
+        def name(place: int) -> int | str:
+            return (
+                int(numbers[place]) if names is None or names[place] is None else str(names[place])
+            )
+
+        begun, ended = len(alarms.episodes), len(alarms.episodes) - alarms.on
+        alarms.add(verdicts, name)
+        if answer is None:
+            return
+        if len(numbers) <= ANSWERED:
+            found = verdict_columns(verdicts, self.model.feature_names)
+            for place, (over, blame) in enumerate(zip(found["over"], found["blame"], strict=True)):
+                answer(
+                    f"Row {name(place)}: " + (f"flagged ({over}): {blame}" if over else "normal")
+                )
+        for number, episode in enumerate(alarms.episodes[ended:], ended):
+            if number >= begun:
+                answer(f"Alarm since row {episode.began}: {', '.join(episode.blame)}.")
+            if not episode.ongoing:
+                answer(f"The alarm ended with row {episode.ended}.")
 
     def _add(self, judged: Array, numbers: Array, labels: pl.Series | None) -> None:
         verdicts = Verdicts.of(judged, self.limits)
@@ -71,6 +122,9 @@ class Tally:
             lines.append(str(Table(numbers, columns, "row", most=self._top)))
         if more := flagged - len(self._rows):
             lines.append(f"… and {more:,} more. --top shows more, and -o writes every row.")
+        if self.alarms:
+            lines.append(alarms_in_words(len(self.episodes), self.alarms.after))
+            lines += [str(episode_table(self.episodes, self._top))] * bool(self.episodes)
         return "\n".join(lines)
 
     def fields(self) -> dict[str, Any]:
@@ -81,12 +135,15 @@ class Tally:
                 "label": label,
                 "t2": _finite(worst.t2[place]),
                 "q": _finite(worst.q[place]),
+                "cause": CAUSES[int(worst.cause[place])],
                 "blame": {name: _finite(share) for name, share in worst.blame(place, variables)},
             }
             for place, (number, label) in enumerate(self._rows)
         ]
         totals = self.counts | {"expected": expected_flags(self.counts["n_rows"], self.limits)}
-        return limit_fields(self.model, self.limits) | totals | {"worst": rows}
+        episodes = [episode._asdict() for episode in self.episodes]
+        alarms = {"alarm": bool(episodes), "episodes": episodes} if self.alarms else {}
+        return limit_fields(self.model, self.limits) | totals | {"worst": rows} | alarms
 
 
 def _finite(value: float) -> float | None:

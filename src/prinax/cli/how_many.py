@@ -32,7 +32,8 @@ def how_many(
         if to:
             write_result(paths[to], counts)
     if json:
-        found = {name: getattr(counts, name) for name in ("counts", "eigenvalues", "thresholds")}
+        names = "counts", "recommended", "reason", "eigenvalues", "thresholds", "held_out_errors"
+        found = {name: getattr(counts, name) for name in names}
         show_json(found | _fields(adequacy) | {"notices": counts.notices})
     else:
         show(fitting.report(table, f"\n{counts}", adequacy and f"\n{adequacy}"), aside=piped)

@@ -1,8 +1,8 @@
 """A command's output files appear together, or not at all."""
 
 import errno
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -63,3 +63,25 @@ def _stand_in(path: str, ending: str) -> Iterator[str]:
             named.rename(scratch)
         finally:
             named.unlink(missing_ok=True)
+
+
+def write_pictures(folder: str, pictures: Mapping[str, bytes], format: str) -> None:
+    """All of them or none."""
+    files = {str(Path(folder, f"{name}.{format}")): content for name, content in pictures.items()}
+    with _folder(Path(folder)), staged([], others=list(files)) as stand_ins:
+        for path, content in files.items():
+            Path(stand_ins[path]).write_bytes(content)
+
+
+@contextmanager
+def _folder(path: Path) -> Iterator[None]:
+    """Make the folder if need be, and take a new one away again if the block fails."""
+    new = not path.is_dir()
+    path.mkdir(exist_ok=True)
+    try:
+        yield
+    except BaseException:
+        if new:
+            with suppress(OSError):
+                path.rmdir()
+        raise

@@ -2,14 +2,13 @@
 
 import shlex
 import sys
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from prinax.cli.options import option
-from prinax.cli.outputs import staged
+from prinax.cli.outputs import write_pictures
 from prinax.errors import PrinaxError
 
 if TYPE_CHECKING:
@@ -48,21 +47,21 @@ class Showing:
         else:
             check_outputs([*outputs, self.plots], inputs)
 
-    def write(self, paths: Mapping[str, str], model: "Model", source: "FileSource") -> None:
+    def write(
+        self, paths: Mapping[str, str], model: "Model", source: "FileSource", robust: bool
+    ) -> None:
         """Write the report to its place in `paths`, and then all of the plots or none."""
         if self.report is None and self.plots is None:
             return
         from prinax.views.plots.overview import Overview
         from prinax.views.report.writing import write_report
 
-        overview = Overview(model, source, self.color)
+        overview = Overview(model, source, self.color, robust=robust)
         if self.report is not None:
             write_report(overview, paths[self.report], self._command())
         if self.plots is not None:
-            files = {name: self._plot_path(name) for name in overview.figure_names()}
-            with _folder(Path(self.plots)), staged([], others=list(files.values())) as stand_ins:
-                for name, path in files.items():
-                    Path(stand_ins[path]).write_bytes(overview.picture(name, self.plot_format))
+            pictures = {x: overview.picture(x, self.plot_format) for x in overview.figure_names()}
+            write_pictures(self.plots, pictures, self.plot_format)
 
     def _command(self) -> str:
         """The command line as a report shows it to others: without folders or a cluster's host."""
@@ -77,17 +76,3 @@ class Showing:
 
     def _plot_path(self, name: str) -> str:
         return str(Path(self.plots or "", f"{name}.{self.plot_format}"))
-
-
-@contextmanager
-def _folder(path: Path) -> Iterator[None]:
-    """Make the folder if need be, and take a new one away again if the block fails."""
-    new = not path.is_dir()
-    path.mkdir(exist_ok=True)
-    try:
-        yield
-    except BaseException:
-        if new:
-            with suppress(OSError):
-                path.rmdir()
-        raise

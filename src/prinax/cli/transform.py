@@ -1,4 +1,4 @@
-"""`prinax transform` and `prinax reconstruct`: a saved model applied, and applied backwards."""
+"""`prinax transform`, `residuals` and `reconstruct`: a saved model applied, and backwards."""
 
 from typing import TYPE_CHECKING, Annotated
 
@@ -41,6 +41,21 @@ def transform(
         model = _load(model_file, first)
         table = share(reading.open(files, model.pipeline.column_names()))
         model.transform(table, to=paths[to], device=device, progress=progress)
+
+
+def residuals(
+    model_file: ModelFile,
+    files: Files,
+    reading: Reading,
+    to: Output = "-",
+    first: First = None,
+    progress: Progress = None,
+) -> None:
+    """Give rows less their reconstruction, in the original units."""
+    with staged([model_file, *files, reading.metadata], [to]) as paths:
+        model = _load(model_file, first)
+        with ProgressBar("Writing", progress):
+            model.residuals(reading.open(files, model.pipeline.column_names()), to=paths[to])
 
 
 def reconstruct(

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 T = TypeVar("T")
+R = TypeVar("R")
 MOST_SPOOLED = 125_000_000  # numbers (1 GB) of a file that are kept, to parse it only once
 Merge = Callable[[T, T], T]
 BlockStep = Callable[[Block], Block]
@@ -87,6 +88,12 @@ class Source(ABC):
     def reduce_panels(self, fn: Callable[[Block, slice], T], merge: Merge[T]) -> T | None:
         """Like `reduce`, on all rows of a few columns at a time. None where that is no cheaper."""
         return None
+
+    def conclude(
+        self, fn: Callable[[Block], T], merge: Merge[T], finish: Callable[[T], R], needs: Needs
+    ) -> R:
+        """`finish` of the result of `reduce`, worked out where the rows are."""
+        return finish(self.reduce(fn, merge, needs))
 
     @abstractmethod
     def _reduce(self, fn: Callable[[Block], T], merge: Merge[T], needs: Needs) -> T: ...
@@ -252,6 +259,11 @@ class Wrapped(Source):
         return self.inner.map(self._after_step(fn), self._with_own(needs))
 
     _reduce, _map = reduce, map
+
+    def conclude(
+        self, fn: Callable[[Block], T], merge: Merge[T], finish: Callable[[T], R], needs: Needs
+    ) -> R:
+        return self.inner.conclude(self._after_step(fn), merge, finish, self._with_own(needs))
 
     def stream(self, fn: Callable[[Block], Rows], needs: Needs = NO_NEEDS) -> Iterator[Rows]:
         return self.inner.stream(self._after_step(fn), self._with_own(needs))

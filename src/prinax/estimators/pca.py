@@ -20,7 +20,11 @@ from prinax.options import FITTING, Components, FitOptions, require_choice
 from prinax.steps.prepared import Prepared
 from prinax.storage import on_host
 
-_OPTIONS = [(name, default) for name, default in FITTING.defaults.items() if name != "weights"]
+_OPTIONS = [
+    (name, default)
+    for name, default in FITTING.defaults.items()
+    if name not in ("weights", "matrix")
+]
 _NEED_NO_FIT = "weight_kind", "center", "whiten", "solver", "device", "progress"
 SVD_SOLVERS = ("auto", "full", "covariance_eigh", "arpack", "randomized")
 
@@ -44,7 +48,7 @@ class PCA(Exportable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
     # set_fit_request asks for them. scikit-learn's PCA takes none.
     __metadata_request__fit = __metadata_request__partial_fit = {"sample_weight": False}  # noqa: RUF012
 
-    @FITTING.spelled_out("weights")
+    @FITTING.spelled_out("weights", "matrix")
     def __init__(
         self,
         n_components: Components = None,
@@ -62,7 +66,7 @@ class PCA(Exportable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         self.svd_solver, self.random_state = svd_solver, random_state
         self.iterated_power, self.n_oversamples = iterated_power, n_oversamples
         self.power_iteration_normalizer = power_iteration_normalizer
-        set_options(self, options, "weights")
+        set_options(self, options, "weights", "matrix")
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         self._fit(X, sample_weight)
@@ -161,7 +165,7 @@ class PCA(Exportable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         options: Any = {name: own[name] for name, default in _OPTIONS if own[name] is not default}
         if weights is not None:
             options["weights"] = validation.in_order(weights)
-        return Request(self.n_components, options)
+        return Request(self.n_components, options | {"matrix": False})
 
     def _fit(self, data: Any, weights: Any) -> Prepared:
         request = self._request(weights)

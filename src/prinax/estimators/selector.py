@@ -15,7 +15,7 @@ from prinax.options import FITTING, FitOptions
 from prinax.steps.step import columns_at
 from prinax.storage import is_tensor
 
-NOT_TAKEN = "weights", "lags", "whiten"
+NOT_TAKEN = "weights", "matrix", "lags", "whiten"
 
 
 class FeatureSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
@@ -50,7 +50,9 @@ class FeatureSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
             X = [open_input(self, series, reset=index == 0) for index, series in enumerate(X)]
         else:
             X = open_input(self, X, reset=True)
-        self.selection_ = select_features(X, weights=in_order(sample_weight), **self.get_params())
+        self.selection_ = select_features(
+            X, weights=in_order(sample_weight), matrix=False, **self.get_params()
+        )
         return self
 
     def transform(self, X: Any) -> Any:

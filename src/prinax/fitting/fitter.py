@@ -5,22 +5,25 @@ from typing import Any, NamedTuple, Unpack
 import numpy as np
 
 from prinax.core import DType
-from prinax.core.weights import with_weights
-from prinax.errors import MissingValueError, announce
+from prinax.errors import MissingValueError, PrinaxError, announce, option
 from prinax.fitting.assembly import assemble
+from prinax.fitting.counting import settled_goal
+from prinax.fitting.given_matrix import of_matrix, refuse_if_matrix
 from prinax.fitting.imputation import filler_for_new_rows
 from prinax.fitting.missing import Decomposed, decompose_gappy
 from prinax.fitting.request import Request
-from prinax.kinds.kind import Problem
+from prinax.fitting.weighting import require_known_weights, with_weight_kind
+from prinax.kinds.kind import Kind, Problem
 from prinax.model import Model
 from prinax.options import FITTING, Components, FitOptions
 from prinax.paths import without_folders
 from prinax.progress import ProgressBar
 from prinax.solvers import ScaledTable
 from prinax.solvers.goal import Solution, check_count
+from prinax.steps.pipeline import Pipeline
 from prinax.steps.prepared import BACKWARDS, Prepared
 from prinax.steps.step import without_labels
-from prinax.storage import as_source, on_device
+from prinax.storage import as_source
 from prinax.storage.reading import as_spectra
 
 
@@ -39,7 +42,10 @@ def fit(data: Any, n_components: Components = None, **options: Unpack[FitOptions
     >>> prinax.fit(rows, 0.9).eigenvalues.round(3).tolist()
     [3.791, 1.876]
     """
-    return fit_source(data, Request(n_components, options)).model
+    request = Request(n_components, options)
+    return (
+        of_matrix(data, request, None) if options.get("matrix") else fit_source(data, request).model
+    )
 
 
 class Fit(NamedTuple):
@@ -53,33 +59,37 @@ def fit_source(data: Any, request: Request) -> Fit:
     given = rows.given
     with ProgressBar("Fitting", request.options["progress"]):
         rows, kind, solved, notices = decompose(rows, request, given.dtype)
+    if given.n_rows == given.width and request.options["matrix"] is None:
+        refuse_if_matrix(given)
     rows.check_weights()
     rows.pipeline, decomposition = assemble(rows.pipeline, kind, solved, request, given.dtype)
     notices = *given.notices, *[BACKWARDS] * rows.backwards, *notices, *rows.pipeline.notices
     announce(*notices)
     notices = without_folders(notices, given.origin.paths)  # A model travels, and into reports.
-    return Fit(Model(rows.pipeline, decomposition, notices), rows, solved[0])
+    model = Model(rows.pipeline, decomposition, notices)
+    if request.keep in ("parallel", "gavish-donoho", "mle"):
+        require_known_weights(model, "The number of components")
+    return Fit(model, rows, solved[0])
 
 
 def entered(data: Any, request: Request) -> Prepared:
     """The data with its weights, in an empty pipeline."""
+    if request.options["matrix"]:
+        raise PrinaxError(f"This needs rows, so only fit takes {option('matrix', True)}.")
     data = without_labels(as_source(data), request.steps)
     if any(step.spectral for step in request.steps):
         data = as_spectra(data, request.options["weights"])
     rows = Prepared(None, data, request.options["weights"], request.device)
-    if request.scaling.relative_weights and rows.vector is not None and rows.vector.any():
-        rows.vector = rows.vector / rows.vector.max()  # so that their squares stay in range
-        rows.numbers = with_weights(on_device(rows.given, request.device), rows.vector)
-    return rows
+    return with_weight_kind(rows, request) if rows.weighted else rows
 
 
 def decompose(rows: Prepared, request: Request, dtype: DType) -> Decomposed:
     """Learn the pipeline, and decompose its rows."""
-    goal = request.goal(dtype)
     try:
         # Complete data takes no more passes for being allowed gaps.
         learned = request.learned(rows)
-        source = learned.counted()
+        learned.sieve = request.kind.sieve(learned, request.goal(dtype), request.scaling)
+        goal, source = settled_goal(request, learned, dtype), learned.counted()
         if isinstance(goal.keep, int):
             check_count(goal.keep, None if source.n_rows == 1 else source.n_rows, source.width)
         table = ScaledTable(source, request.scaling, learned.vector)
@@ -87,8 +97,36 @@ def decompose(rows: Prepared, request: Request, dtype: DType) -> Decomposed:
     except MissingValueError:
         if request.missing == "error":
             raise
-        return decompose_gappy(rows, request, goal)
+        return decompose_gappy(rows, request, dtype)
+    if learned.sieve:
+        learned = learned.but(outliers=learned.sieve.n_rows - solved[0].columns.n_rows)
     if request.missing != "error":
-        filler, gaps = filler_for_new_rows(solved[0], request.missing), np.zeros(source.width, int)
+        filler = filler_for_new_rows(solved[0], request.missing, request.options["impute_rank"])
+        gaps = np.zeros(source.width, int)
         learned = learned.but(missing=request.missing, filler=filler, gaps=gaps)
     return learned, kind, solved, ()
+
+
+def refitted(model: Model, rows: Prepared, kind: Kind) -> Model:
+    """Another kind of PCA of a model's rows, with its steps and options, and without notices."""
+    pipeline, scaler = model.pipeline, model.pipeline.scaler
+    options: Any = {
+        "scale": scaler.scaling,
+        "feature_range": scaler.feature_range,
+        "kind": kind,
+    }
+    options |= {
+        "steps": model.steps,
+        "missing": pipeline.missing,
+        "max_missing": pipeline.max_missing,
+    }
+    request = Request(model.n_components, options | {"column_weights": scaler.column_weights})
+    request.scaling = request.scaling._replace(relative_weights=pipeline.weight_kind == "relative")
+    blank = Pipeline(
+        pipeline.columns, pipeline.n_columns, pipeline.weights, weight_kind=pipeline.weight_kind
+    )
+    # Named data was opened without the columns that the model has set aside.
+    if pipeline.aside and rows.numbers.width < pipeline.n_columns:
+        blank = blank._replace(columns=tuple(pipeline.column_names()), n_columns=rows.numbers.width)
+    rows, kind, solved, _ = decompose(rows.but(**blank._asdict()), request, rows.given.dtype)
+    return Model(*assemble(rows.pipeline, kind, solved, request, rows.given.dtype))

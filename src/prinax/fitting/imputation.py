@@ -8,93 +8,78 @@ only the components are iterated, and no filled table is ever kept.
 import numpy as np
 
 from prinax.core import EPSILON, FLOAT64, Array, Source
-from prinax.errors import ConvergenceError, option
-from prinax.fitting.request import Request
+from prinax.errors import ConvergenceError
 from prinax.kinds.kind import Solved
-from prinax.solvers import Goal, ScaledTable, Solution, SolverReport, solve
-from prinax.steps.gaps import Filler, mean_filler
+from prinax.solvers import Columns, Goal, ScaledTable, Scaling, Solution, solve
+from prinax.steps.gaps import Filler, filler_from, mean_filler
 
 MOST_ROUNDS = 1000
+PATIENCE = 150  # rounds, where the rank is not the caller's and a lower one may take its place
 SETTLED = 1e-8  # the largest change in a round, in standard deviations
-ROUGHLY = 1e-3  # settled enough to count the components again
 MEMORY = 10  # rounds that the extrapolation looks back on
-FALLBACK_FRACTION = 0.9
-
-Filled = tuple[Filler, Solution, SolverReport]
 
 
-def filler_for_new_rows(solution: Solution, missing: str) -> Filler:
-    return filler_from(solution, 0 if missing == "mean" else imputation_rank(solution))
+def filler_for_new_rows(solution: Solution, missing: str, rank: int | None = None) -> Filler:
+    """After a fit that met no gap to learn from, and is to take no further pass."""
+    if missing == "mean":
+        return mean_filler(solution.columns.mean)
+    columns, most = solution.columns, min(most_rank(solution.columns), len(solution.components))
+    if rank is None:
+        # Generalised cross-validation (Josse and Husson, 2012), among the kept components.
+        n, d, ranks = (
+            columns.effective_rows,
+            np.count_nonzero(columns.variances),
+            np.arange(most + 1),
+        )
+        left = np.maximum(columns.total_variance - np.append(0, solution.values[:most].cumsum()), 0)
+        left += 1e-13 * columns.total_variance
+        rank = int(np.argmin(left / np.maximum((n - 1 - ranks) * (d - ranks), 1e-9) ** 2))
+    return filler_from(solution, min(rank, most))
 
 
-def imputation_rank(solution: Solution) -> int:
-    """The kept components. All of them would reproduce any filling, so then it is those for 90%."""
-    columns = solution.columns
-    most = min(columns.rank - 1, int(columns.effective_rows) - 2, len(solution.components))
-    if solution.n_components >= columns.rank:
-        needed = FALLBACK_FRACTION * columns.total_variance
-        return max(0, min(int(np.searchsorted(solution.values.cumsum(), needed)) + 1, most))
-    return max(0, min(solution.n_components, most))
-
-
-def filler_from(solution: Solution, rank: int) -> Filler:
-    columns, rank = solution.columns, min(rank, len(solution.components))
-    values = solution.values[:rank]
-    if rank == 0:
-        return mean_filler(columns.mean)
-    # The residual variance over its degrees of freedom, as in the R package missMDA.
-    n, d = columns.effective_rows, int(np.count_nonzero(columns.variances))
-    residual = max(columns.total_variance - float(values.sum()), 0.0)
-    noise = n * d / min(d, n - 1) * residual / ((n - 1 - rank) * (d - rank))
-    noise = min(noise, solution.values[rank])
-    factors = np.sqrt(np.maximum(1 - noise / values, 0))[:, None] * solution.components[:rank]
-    return Filler(columns.offset, columns.scale, factors * (columns.variances > 0))
+def most_rank(columns: Columns) -> int:
+    """All components would reproduce any filling."""
+    return max(0, min(columns.rank - 1, int(columns.effective_rows) - 2))
 
 
 class Imputation:
-    def __init__(self, source: Source, request: Request) -> None:
-        self._source, self._request = source, request
-        self._passes = 0
+    def __init__(self, source: Source, scaling: Scaling, solver: str = "auto") -> None:
+        self._source, self._scaling, self._solver = source, scaling, solver
+        self.passes = 0
 
-    def run(self, means: Filler, goal: Goal) -> tuple[Filler, Solved]:
-        """Gaps filled with means look like noise, so a fraction or a rule is counted again."""
-        solution, report = self._solve(means, goal)
-        filler, rank = means, imputation_rank(solution)
-        tried = set[int]()
-        while not isinstance(goal.keep, int) and rank not in tried:
-            tried.add(rank)
-            filler, solution, report = self._converge(solution, rank, goal, ROUGHLY)
-            rank = imputation_rank(solution)
-        filler, solution, report = self._converge(solution, rank, goal, SETTLED)
-        return filler, (solution, report._replace(passes=self._passes))
+    def solve(self, filler: Filler, goal: Goal) -> Solved:
+        table = ScaledTable(filler.apply(self._source), self._scaling)
+        solution, report = solve(table, goal, self._solver)
+        self.passes += report.passes
+        return solution, report._replace(passes=self.passes)
 
-    def _solve(self, filler: Filler, goal: Goal) -> Solved:
-        table = ScaledTable(filler.apply(self._source), self._request.scaling)
-        solution, report = solve(table, goal, self._request.options["solver"])
-        self._passes += report.passes
-        return solution, report
-
-    def _converge(self, solution: Solution, rank: int, goal: Goal, settled: float) -> Filled:
-        filler = filler_from(solution, rank)
-        if not len(filler.factors):
-            return filler, *self._solve(filler, goal)
-        chart, extrapolation = _Chart(solution, filler), _Anderson()
+    def run(self, start: Filler, rank: int, goal: Goal, insist: bool) -> tuple[Filler, Solved]:
+        """Fill from `rank` components. If they never settle, take fewer, or with `insist` fail."""
         each_round = goal._replace(keep=rank, at_least=0, tolerance=1e-9)
-        for _ in range(MOST_ROUNDS):
-            solution, report = self._solve(filler, each_round)
+        if rank == 0:
+            return (start := mean_filler(start.offset)), self.solve(start, goal)
+        solution, report = self.solve(start, each_round)
+        filler = filler_from(solution, rank := min(rank, most_rank(solution.columns)))
+        if not len(filler.factors):
+            return filler, self.solve(filler, goal)
+        chart, extrapolation = _Chart(solution, filler), _Anderson()
+        for _ in range(MOST_ROUNDS if insist else min(PATIENCE, MOST_ROUNDS)):
+            solution, report = self.solve(filler, each_round)
             improved = _turned_towards(filler_from(solution, rank), filler)
             point, target = chart.point(filler), chart.point(improved)
             change = float(np.abs(target - point).max())
             # Lanczos stops at a residual that leaves more in its vectors than rounding does.
-            if change <= max(settled, chart.resolution, 1e-6 * (report.name == "lanczos")):
-                if goal.keep == rank >= goal.at_least:
-                    return filler, solution, report
-                return improved, *self._solve(improved, goal)
+            if change <= max(SETTLED, chart.resolution, 1e-6 * (report.name == "lanczos")):
+                if goal.keep == each_round.keep and rank >= goal.at_least:
+                    return filler, (solution, report)
+                return filler, self.solve(filler, goal)
             filler = chart.filler(extrapolation.next(point, target))
+        if not insist:
+            return self.run(mean_filler(start.offset), rank // 2, goal, False)
         raise ConvergenceError(
             f"The imputation from {rank} components still moved by {change:.0e} standard "
-            f"deviations after {MOST_ROUNDS:,} rounds. Keep fewer components, leave out the "
-            f"emptiest columns, or pass {option('missing', 'mean')} or 'drop'."
+            f"deviations after {MOST_ROUNDS:,} rounds. Give no number to impute from, and "
+            "prinax finds the one that predicts best."
         )
 
 

@@ -29,7 +29,7 @@ class RunningFit:
         self.dtype = dtype
         self._moments: Moments | None = None
         self._roots: list[Array] = []  # the factor's rows, in pieces: joining them would copy all
-        self._height = 0
+        self._height, self._whole = 0, True
         if earlier is not None:
             assert earlier.basis is not None
             self._take(Factor.from_solution(earlier.columns, earlier.values, earlier.basis))
@@ -55,6 +55,7 @@ class RunningFit:
             self._require_room(source)
             self._take(factorize_quickly(source, request.scaling))
         self._tail = tail
+        self._whole &= weights is None or not np.any(np.asarray(on_host(weights)) % 1)
         self.dtype = self.dtype if batch.dtype == FLOAT32 else batch.dtype
 
     @property
@@ -95,7 +96,8 @@ class RunningFit:
         return ArraySource(rows), weights
 
     def model(self, request: Request, names: tuple[str, ...] | None, width: int) -> Model:
-        relative = request.options["weight_kind"] == "relative"
+        kind = request.options["weight_kind"]
+        relative = kind == "relative" or (kind is None and not self._whole)
         scaling = request.scaling._replace(relative_weights=relative)
         factor = Factor(self._moments, np.concat(self._roots)) if self._moments else None
         solution = solve_factor(factor, scaling, request.goal(self.dtype))

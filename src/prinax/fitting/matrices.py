@@ -16,8 +16,8 @@ from prinax.steps.step import columns_at, run
 
 
 def _matrix(data: Any, options: FitOptions) -> tuple[Array, Columns]:
-    request = Request(None if options.get("missing") == "impute" else 0, options)
-    if request.missing == "error":
+    request = Request(0 if options.get("kind") in (None, "classical") else 0.9, options)
+    if request.missing == "error" and not request.keep:
         rows = request.learned(entered(data, request))
     else:
         rows = fit_source(data, request).rows
@@ -51,14 +51,22 @@ def correlation(data: Any, **options: Unpack[FitOptions]) -> Array:
 
 
 def impute(data: Any, n_components: Components = None, **options: Unpack[FitOptions]) -> Any:
-    """Return `data` with its gaps filled from `n_components`, and all else as it was.
+    """Return `data` with its gaps filled, and all else as it was.
 
+    A count as `n_components` fills from so many. Otherwise it takes those that predict best.
     `options` are `fit`'s. Here `max_missing` is 1, so only a column without any value stays empty.
 
     >>> prinax.impute([[1, 2], [2, 4], [3, 6], [4, np.nan]], 1).round(1).tolist()[3]
     [4.0, 8.0]
     """
-    request = Request(n_components, {"missing": "impute", "max_missing": 1, **options})
+    usual: FitOptions = {"missing": "impute", "max_missing": 1}
+    if isinstance(n_components, int | np.integer):
+        usual["impute_rank"] = int(n_components)
+    request = Request(
+        n_components if n_components == "cross-validation" else usual.get("impute_rank", 1),
+        usual | options,
+    )
+    Request(n_components, options)  # for its checks
     probe = Block(np.empty((0, 1)))
     lasting = (s for s in request.steps if s.history() or not (s.by_column and s.undo(probe)))
     if step := next(lasting, None):

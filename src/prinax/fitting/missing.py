@@ -1,22 +1,26 @@
 """Fitting a table with gaps: setting empty columns aside, and dropping rows or filling them."""
 
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 
+from prinax.core import DType
 from prinax.errors import Message, PrinaxError, option, series
+from prinax.fitting.counting import settled_goal
+from prinax.fitting.cross_validation import CELLS_TO_FILL, best_rank
 from prinax.fitting.imputation import Imputation, filler_for_new_rows
 from prinax.fitting.request import Request
 from prinax.kinds.kind import Kind, Problem, Solved
-from prinax.solvers import Goal, ScaledTable
+from prinax.solvers import ScaledTable
 from prinax.steps.census import Census, take_census
-from prinax.steps.gaps import mean_filler
+from prinax.steps.gaps import gaps_in_words, mean_filler
 from prinax.steps.prepared import Prepared
 
 Decomposed = tuple[Prepared, Kind, Solved, tuple[str, ...]]  # the last: notices that name rows
 
 
-def decompose_gappy(rows: Prepared, request: Request, goal: Goal) -> Decomposed:
+def decompose_gappy(rows: Prepared, request: Request, dtype: DType) -> Decomposed:
     missing, rows = request.missing, rows.but(missing=request.missing)
     rows.numbers = rows.numbers.for_many_passes()
     raw = take_census(rows.numbers)
@@ -30,23 +34,28 @@ def decompose_gappy(rows: Prepared, request: Request, goal: Goal) -> Decomposed:
     if dropped:
         what = "have a missing value" if missing == "drop" else "are empty"
         notices.append(f"Left out {dropped:,} of {census.n_rows:,} rows, which {what}.")
+    rows.sieve = request.kind.sieve(rows, request.goal(dtype), request.scaling)
+    goal, rank = settled_goal(request, rows, dtype), request.options["impute_rank"]
     source = rows.counted() if dropped else rows.weighty()
-    filler, solved = mean_filler(census.means), None
+    filler, solved = mean_filler((take_census(source) if rows.sieve else census).means), None
     if missing == "impute":
-        filler, solved = Imputation(source, request).run(filler, goal)
+        if (found := rank) is None and request.keep == "cross-validation":
+            found = cast(int, goal.keep)
+        elif found is None:
+            found = best_rank(rows.weighed(), request.scaling, CELLS_TO_FILL).rank
+        imputation = Imputation(source, request.scaling, request.options["solver"])
+        filler, solved = imputation.run(filler, found, goal, insist=rank is not None)
     table = ScaledTable(source if missing == "drop" else filler.apply(source), request.scaling)
     problem = Problem(table, goal, request.options["solver"], solved)
     kind, (solution, report) = request.kind.decompose(problem)
     gaps = census.gaps if missing == "drop" else census.gaps - dropped
     if missing == "drop":
-        filler = filler_for_new_rows(solution, missing)
+        filler = filler_for_new_rows(solution, missing, rank)
     elif gaps.any():
-        order = np.argsort(-gaps, kind="stable")[: np.count_nonzero(gaps)]
-        verb = "Imputed" if missing == "impute" else "Filled with the column mean"
-        counts = series([f"{names[column]!r} {gaps[column]:,}" for column in order], 20)
-        notices.append(f"{verb} {gaps.sum():,} missing cells, by column: {counts}.")
+        notices.append(gaps_in_words(gaps, names, filler))
     named = census.empty_rows and rows.listing(census.first_empty, census.empty_rows)
-    rows = rows.but(filler=filler, gaps=gaps, notices=tuple(notices))
+    outliers = census.n_rows - dropped - solution.columns.n_rows if rows.sieve else 0
+    rows = rows.but(filler=filler, gaps=gaps, notices=tuple(notices), outliers=outliers)
     report = report._replace(passes=report.passes + 1 + (census is not raw))
     return rows, kind, (solution, report), (f"Set aside as empty: {named}.",) if named else ()
 

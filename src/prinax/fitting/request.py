@@ -33,11 +33,17 @@ class Request:
             raise refusal("feature_range", options["feature_range"], "must be two numbers, rising")
         if not (isinstance(share := options["max_missing"], float | int) and 0 <= share <= 1):
             raise refusal("max_missing", share, "must be a share from 0 to 1")
+        if (rank := options["impute_rank"]) is not None and not (
+            isinstance(rank, Integral) and rank >= 0
+        ):
+            raise refusal("impute_rank", rank, "must be a number of components, 0 or more")
         relative = options["weight_kind"] == "relative" and options["weights"] is not None
         center = bool(options["center"])
         self.scaling = Scaling(options["scale"], options["feature_range"], center, relative)
         self.steps, kind = _steps(options), options["kind"]
-        self.kind = _CLASSICAL if kind == "classical" else as_plugin(kind, Kind, KINDS, "kind")
+        self.kind = (
+            _CLASSICAL if kind in (None, "classical") else as_plugin(kind, Kind, KINDS, "kind")
+        )
 
     def but(self, **changes: Any) -> "Request":
         asked = AtLeast(self.keep, self.at_least) if self.at_least else self.keep

@@ -5,8 +5,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from prinax.core import Array
-from prinax.fitting.horn import noise_eigenvalues
+from prinax.core import Array, Source
+from prinax.fitting.horn import chance_eigenvalues
 from prinax.options import refusal
 from prinax.solvers import Columns
 from prinax.solvers.goal import Rule
@@ -19,14 +19,14 @@ class Spectrum(NamedTuple):
     """What the rules look at."""
 
     values: Array  # every eigenvalue that data of this shape could have above 0
-    variances: Array  # of the scaled columns that are not constant
+    variances: Array  # of the scaled columns; 0 for a constant one, which does not count
     freedom: float  # the rows that the weights are worth, less one for the mean
+    rows: Source | None = None  # without them, the columns are taken for normal
 
     @classmethod
     def of(cls, values: Array, variances: Array, n_rows: int, worth: float, center: bool) -> Self:
-        variances = variances[variances > 0]
         # Frequency weights stand for repeated rows, which would add eigenvalues of 0.
-        size = min(len(variances), max(n_rows, round(worth)) - center)
+        size = min(int(np.count_nonzero(variances)), max(n_rows, round(worth)) - center)
         return cls(np.pad(values, (0, size))[:size], variances, max(worth - center, 1))
 
     def bars(self, rule: str) -> Array:
@@ -40,7 +40,9 @@ class Spectrum(NamedTuple):
 
 def kaiser(spectrum: Spectrum) -> Array:
     """The variance of an average column: 1 after z-scoring."""
-    return np.full(len(spectrum.values), spectrum.variances.mean())
+    return np.full(
+        len(spectrum.values), spectrum.variances.sum() / np.count_nonzero(spectrum.variances)
+    )
 
 
 def broken_stick(spectrum: Spectrum) -> Array:
@@ -51,15 +53,15 @@ def broken_stick(spectrum: Spectrum) -> Array:
 
 
 def parallel(spectrum: Spectrum) -> Array:
-    """Horn's parallel analysis: the 95th percentiles for independent columns of these variances."""
-    bars = noise_eigenvalues(spectrum.variances, round(spectrum.freedom))
+    """Horn's parallel analysis: the 95th percentiles for independent columns like these."""
+    bars = chance_eigenvalues(spectrum.variances, round(spectrum.freedom), spectrum.rows)
     # Unequal weights can leave more eigenvalues than degrees of freedom.
     return np.pad(bars, (0, len(spectrum.values) - len(bars)), "edge")
 
 
 def gavish_donoho(spectrum: Spectrum) -> Array:
     """The optimal hard threshold for white noise of unknown level (Gavish and Donoho, 2014)."""
-    short, long = sorted([spectrum.freedom, len(spectrum.variances)])
+    short, long = sorted([spectrum.freedom, int(np.count_nonzero(spectrum.variances))])
     ratio = short / long
     squared = 2 * (ratio + 1) + 8 * ratio / (ratio + 1 + np.sqrt(ratio**2 + 14 * ratio + 1))
     noise = np.median(np.sqrt(spectrum.values)) ** 2 / marchenko_pastur_median(ratio)
@@ -108,16 +110,22 @@ def minka(values: Array, columns: Columns) -> int:
     return most
 
 
-def count_by(name: str, values: Array, columns: Columns) -> int:
+def count_by(name: str, values: Array, columns: Columns, source: Source | None = None) -> int:
     """How many of a solver's eigenvalues pass a rule, which may be none."""
     centred = np.array_equal(columns.offset, columns.mean)
     rows = columns.n_rows, columns.effective_rows
-    spectrum = Spectrum.of(values, columns.variances, *rows, centred)
+    spectrum = Spectrum.of(values, columns.variances, *rows, centred)._replace(rows=source)
     return spectrum.count_over(spectrum.bars(name))
 
 
-def rule_named(name: str) -> Rule:
+def _needs_rows(values: Array, columns: Columns) -> int:
+    raise refusal("n_components", "cross-validation", "needs all rows at once")
+
+
+def rule_named(name: str, source: Source | None = None) -> Rule:
     """The rule as a fit applies it: where it finds only noise, the first component stays."""
     if name == "mle":
         return minka
-    return lambda values, columns: max(count_by(name, values, columns), 1)
+    if name == "cross-validation":
+        return _needs_rows
+    return lambda values, columns: max(count_by(name, values, columns, source), 1)

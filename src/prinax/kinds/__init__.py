@@ -3,5 +3,6 @@
 from prinax.core.plugin import table_of
 from prinax.kinds.classical import Classical as Classical
 from prinax.kinds.kind import Kind as Kind
+from prinax.kinds.robust import Robust as Robust
 
 KINDS = table_of(Kind, globals())

@@ -8,7 +8,8 @@ import numpy as np
 from prinax.core import Array, Source
 from prinax.core.plugin import Plugin
 from prinax.kinds.projection import Projection
-from prinax.solvers import Goal, ScaledTable, Solution, SolverReport, solve
+from prinax.solvers import Goal, ScaledTable, Scaling, Solution, SolverReport, solve
+from prinax.steps.prepared import Prepared, Sieve
 from prinax.steps.scaler import Scaler
 
 Solved = tuple[Solution, SolverReport]
@@ -34,6 +35,10 @@ class Kind(Plugin):
     def decompose(self, problem: Problem) -> tuple[Self, Solved]:
         """The kind with its `learned` fields filled in, and what it found."""
         raise NotImplementedError
+
+    def sieve(self, rows: Prepared, goal: Goal, scaling: Scaling) -> Sieve | None:
+        """Which rows count, where not all do. The others have no say in gaps or scales either."""
+        return None
 
     def words(self) -> str:
         """What the summary calls the analysis."""

@@ -49,11 +49,13 @@ SCALARS: Checks = {
     "missing": FITTING.choices["missing"].__contains__,
     "aside": lambda value: _are(int)(value) and value == sorted(set(value)),
     "notices": _are(str),
-    "n_samples": lambda value: _is(int, least=1)(value) and value < 2**63,
+    "weight_kind": FITTING.choices["weight_kind"].__contains__,
+    "outliers": lambda value: _is(int)(value) and value < 2**63,
+    "n_samples": lambda value: _is(int)(value) and value < 2**63,
     "effective_samples": lambda value: _is(int, float)(value) and value > 1,
     "scaling": FITTING.choices["scale"].__contains__,
     "feature_range": lambda value: list(map(type, value)) == [float, float],
-    **dict.fromkeys(["center", "whiten"], _is(bool)),
+    **dict.fromkeys(["center", "whiten", "of_matrix"], _is(bool)),
     **dict.fromkeys(["total_variance", "next_eigenvalue", "tie", "max_missing"], _is(int, float)),
 }
 SOLVER = {"name": _is(str), "reason": _is(str), "passes": _is(int), "error_bound": _is(int, float)}
@@ -164,6 +166,11 @@ def _from_version_1(header: dict[str, Any], n_features: int) -> dict[str, Any]:
         lags and {"name": "lags", "n": lags},
     ]
     added = {"kind": {"name": "classical"}, "n_columns": n_features // (lags + 1), "aside": []}
+    added |= {
+        "weight_kind": "frequency" if header["weights"] else None,
+        "outliers": 0,
+        "of_matrix": False,
+    }
     return header | added | {"max_missing": 1.0, "steps": list(filter(None, steps))}
 
 
@@ -211,6 +218,8 @@ def _read_model(archive: zipfile.ZipFile, header: dict[str, Any]) -> Model:
 
 def _fits_together(pipeline: Pipeline, n_features: int) -> bool:
     width = pipeline.n_columns
+    if not (pipeline.scaler.n_samples or pipeline.of_matrix):
+        return False
     if max(pipeline.aside, default=0) >= width or len(pipeline.columns or range(width)) != width:
         return False
     try:

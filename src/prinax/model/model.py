@@ -18,6 +18,7 @@ from prinax.progress import ProgressBar
 from prinax.schema.roles import Role
 from prinax.solvers import SolverReport
 from prinax.steps import Step
+from prinax.steps.filling import Filling
 from prinax.steps.pipeline import Pipeline
 from prinax.steps.prepared import Prepared
 from prinax.steps.scaler import Scaler
@@ -50,6 +51,7 @@ class Model:
     offset: Array = _of("pipeline.scaler.offset")
     scale: Array = _of("pipeline.scaler.scale")
     n_samples: int = _of("pipeline.scaler.n_samples")
+    n_set_aside: int = _of("pipeline.outliers")
     effective_samples: float = _of("pipeline.scaler.effective_samples")
 
     def __init__(
@@ -111,12 +113,19 @@ class Model:
         [-1.88, -1.57]
         """
         rows = Prepared(self.pipeline, data, None, device)
-        source = rows.filled()
+        if self.pipeline.of_matrix:
+            announce("A matrix holds no means, so these rows are taken to be centred already.")
+        filling = Filling(self.pipeline.filler)
+        source = filling.of(rows.stepped())
         scorer = projection(self, source)
         with ProgressBar("Transforming", progress):
-            if to is not None:
-                return _written(to, rows, self.component_names, scorer.scores)
-            return rows.like(scorer.over(source), lambda: self.component_names)
+            if to is None:
+                scores = rows.like(scorer.over(source), lambda: self.component_names)
+            else:
+                scores = _written(to, rows, self.component_names, filling.before(scorer.scores))
+                filling.count_elsewhere(rows.stepped())
+        filling.tell(self.pipeline.variable_names)
+        return scores
 
     def inverse_transform(self, scores: Any, *, to: Path | None = None) -> Any:
         """Return the rows of these `scores` in the original units, or write them `to` a file.
@@ -137,6 +146,32 @@ class Model:
         labels = {*numbers, *schema.labels} - {*schema.excluded, *schema.variables}
         source = source.with_labels([name for name in schema.names if name in labels])
         return _written(to, Prepared(None, source), names(), _reconstructor(self, source.dtype))
+
+    def residuals(self, data: Any, *, to: Path | None = None) -> Any:
+        """Return `data` less its reconstruction, in the original units, or write that `to` a file.
+
+        A gap has no residual. The units are those that `inverse_transform` gives.
+
+        >>> model.truncate(1).residuals(rows).round(2).tolist()[0]
+        [0.28, -1.52, 0.28]
+        """
+        rows, pipeline = Prepared(self.pipeline, data), self.pipeline
+        source, dtype = rows.stepped(), rows.given.dtype
+        # A small difference of large values needs them in float64.
+        wide = source.then(lambda block: block)
+        wide.dtype, wide.narrow = FLOAT64, False
+        scores, rebuild = projection(self, wide).scores, _reconstructor(self, FLOAT64)
+
+        def of_block(block: Block) -> Rows:
+            block = block.dense().shifted(None)
+            rebuilt = rebuild(block.holding(scores(pipeline.settle(block)[0])))
+            return block.cast(pipeline.undo(block).values - rebuilt, dtype)
+
+        if step := pipeline.lasting():
+            announce(f"These are the residuals of the {step.words()}.")
+        if to is not None:
+            return _written(to, rows, pipeline.restored_names(), of_block)
+        return rows.like(source.map(of_block, Needs(dense=True)), pipeline.restored_names)
 
     def preprocess(self, data: Any) -> Any:
         """Return `data` as it was decomposed: after the steps, filled, scaled and centred.

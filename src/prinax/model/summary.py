@@ -27,8 +27,9 @@ def preparation(model: Model) -> str:
 
 def headline(model: Model) -> str:
     count = model.n_components
+    rows = "the matrix of" if model.pipeline.of_matrix else f"{model.n_samples:,} rows ×"
     return (
-        f"{model.kind.words()} of {model.n_samples:,} rows × {model.n_features:,} variables "
+        f"{model.kind.words()} of {rows} {model.n_features:,} variables "
         f"({preparation(model)}): {count:,} component{' keeps' if count == 1 else 's keep'} "
         f"{model.explained_variance_ratio.sum():.1%} of the variance"
     )
@@ -55,6 +56,8 @@ def tied_groups(model: Model) -> list[range]:
 def remarks(model: Model) -> list[str]:
     """What a reader must know about the result, beyond the notices on how the data was taken."""
     names, found = model.component_names, []
+    if count := model.n_set_aside:
+        found.append(f"Set aside {count:,} of {count + model.n_samples:,} rows as outliers.")
     for group in tied_groups(model):
         last = names[group[-1]] if group[-1] < len(names) else "the first component not kept"
         found.append(

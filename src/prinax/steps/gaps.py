@@ -1,11 +1,14 @@
 """Missing values: dropping their rows, and filling them from a model."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from prinax.core import FLOAT64, Array, Block, Needs, Rows, Source
+from prinax.errors import counted, series
+from prinax.solvers import Solution
 
 
 def find_gaps(block: Block) -> tuple[Block, Rows | None]:
@@ -72,8 +75,29 @@ class Filler(NamedTuple):
         return _by_conjugate_gradients(block, block.load(self.factors), gaps, known)
 
 
+def gaps_in_words(gaps: Array, names: Sequence[str], filler: Filler) -> str:
+    order = np.argsort(-gaps, kind="stable")[: np.count_nonzero(gaps)]
+    verb = "Imputed" if len(filler.factors) else "Filled with the column mean"
+    counts = series([f"{names[column]!r} {gaps[column]:,}" for column in order], 20)
+    return f"{verb} {counted(int(gaps.sum()), 'missing cell')}, by column: {counts}."
+
+
 def mean_filler(means: Array) -> Filler:
     return Filler(means, np.ones(len(means)), np.empty((0, len(means))))
+
+
+def filler_from(solution: Solution, rank: int) -> Filler:
+    columns, rank = solution.columns, min(rank, len(solution.components))
+    values = solution.values[:rank]
+    if rank == 0:
+        return mean_filler(columns.mean)
+    # The residual variance over its degrees of freedom, as in the R package missMDA.
+    n, d = columns.effective_rows, int(np.count_nonzero(columns.variances))
+    residual = max(columns.total_variance - float(values.sum()), 0.0)
+    noise = n * d / min(d, n - 1) * residual / ((n - 1 - rank) * (d - rank))
+    noise = min(noise, solution.values[rank])
+    factors = np.sqrt(np.maximum(1 - noise / values, 0))[:, None] * solution.components[:rank]
+    return Filler(columns.offset, columns.scale, factors * (columns.variances > 0))
 
 
 def _by_elimination(block: Block, factors: Array, gaps: Rows, known: Rows) -> Rows:

@@ -26,6 +26,9 @@ class Pipeline(NamedTuple):
     scaler: Scaler = UNFITTED
     notices: tuple[str, ...] = ()
     max_missing: float = 0.5
+    weight_kind: str | None = None  # as given; or "relative", for weights that are not whole
+    of_matrix: bool = False  # it was given a covariance matrix, so it knows no means
+    outliers: int = 0  # the rows that the kind of PCA set aside
 
     @property
     def history(self) -> int:
@@ -39,6 +42,12 @@ class Pipeline(NamedTuple):
     @property
     def filled_cells(self) -> int:
         return 0 if self.gaps is None or self.missing == "drop" else int(self.gaps.sum())
+
+    @property
+    def impute_rank(self) -> int | None:
+        """How many components filled the gaps, where any were imputed."""
+        imputed = self.filler and self.missing == "impute" and self.filled_cells
+        return len(self.filler.factors) if self.filler and imputed else None
 
     def column_names(self) -> Sequence[str]:
         """Of the columns that new data must have; x1, x2, … where the input had no names."""

@@ -2,23 +2,33 @@
 
 from collections.abc import Callable, Sequence
 from copy import copy
-from typing import Any, Self
+from functools import partial
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from prinax.core import Array, Block, CellError, Merge, Needs, Rows, Source, T
+from prinax.core import Array, Block, CellError, Merge, Needs, Rows, Source, T, weights_of
 from prinax.core import weights as weighing
 from prinax.errors import PrinaxError, announce, series
-from prinax.steps.gaps import without_gappy_rows
+from prinax.steps.gaps import find_gaps, usable_rows, without_gappy_rows
 from prinax.steps.pipeline import Pipeline
-from prinax.steps.step import LabelColumns, Step, run, with_result
+from prinax.steps.step import LabelColumns, Step, only_rows, run, with_result
 from prinax.storage import as_source, on_device
 
 BACKWARDS = "The rows are dated newest first, so time runs upwards."
 
 
+class Sieve(NamedTuple):
+    """A test that says which rows of a block count, and of how many rows it was made."""
+
+    passes: Callable[[Block], Array]
+    n_rows: int
+
+
 class Prepared:
     """`given` is the data with its labels, and `numbers` its columns with their weights."""
+
+    sieve: Sieve | None = None  # during a fit
 
     def __init__(
         self, pipeline: Pipeline | None, data: Any, weights: Any = None, device: str | None = None
@@ -68,10 +78,7 @@ class Prepared:
             if step.labels():
                 step = step.learn_beside(rows.stepped(), self.labels, self.pipeline.missing)
             elif step.learns():
-                counted = rows.counted()
-                if self.pipeline.missing == "error":
-                    counted = counted.then(_complete, Needs(in_place=True))
-                step = step.learn(counted)
+                step = step.learn(rows.checked(rows.counted()))
             rows = rows.but(steps=(*rows.pipeline.steps, step))
         return rows
 
@@ -81,16 +88,45 @@ class Prepared:
         """Every row that has a result, with its gaps."""
         return self.pipeline.apply(self.numbers, self.backwards, self.labels)
 
+    def checked(self, source: Source | None = None) -> Source:
+        """The stepped rows, or these, with an error at any value that the fit would refuse."""
+        check = partial(checked_block, self.pipeline.missing != "error")
+        return (source or self.stepped()).then(check, Needs(in_place=True))
+
     def filled(self) -> Source:
         filler = self.pipeline.filler
         return self.stepped() if filler is None else filler.apply(self.stepped())
 
+    def weighed(self) -> Source:
+        """Every row in its place, with a weight of 0 for those that the sieve holds back."""
+        if (sieve := self.sieve) is None:
+            return self.stepped()
+        return self.stepped().then(lambda x: x.weighted(weights_of(x) * sieve.passes(x)))
+
     def weighty(self) -> Source:
-        """Without the rows of weight 0."""
+        """Without the rows of weight 0, and those that the sieve holds back."""
+        if self.sieve is not None:
+            return self._sifted(self.sieve)
         if self.weighted and (self.vector is None or not self.vector.all()):
             gappy = self.pipeline.missing != "error"
             return weighing.without_weightless_rows(self.stepped(), gappy)
         return self.stepped()
+
+    def _sifted(self, sieve: Sieve) -> Source:
+        source, missing = self.stepped(), self.pipeline.missing
+
+        def passes(block: Block) -> Array:
+            if missing == "error":
+                return sieve.passes(block)
+            block, gaps = find_gaps(block)  # A row that its gaps rule out is not an outlier.
+            return sieve.passes(block) | (gaps is not None and ~usable_rows(missing, block, gaps))
+
+        if source.local and source.width > (source.n_rows or np.inf) and not self.weighted:
+            marks = source.map(lambda block: passes(block)[:, None])
+            return only_rows(source, np.flatnonzero(marks) + (self.kept.start or 0))
+        sifted = source.then(lambda block: block.where(passes(block) & (weights_of(block) > 0)))
+        sifted.read_cost += 1e-9
+        return sifted
 
     def counted(self) -> Source:
         """The rows that a fit counts, with their gaps."""
@@ -164,7 +200,7 @@ class Prepared:
         return column
 
 
-def _complete(block: Block) -> Block:
+def checked_block(gaps_allowed: bool, block: Block) -> Block:
     if not block.all_finite(block.cells):
-        block.require_finite()
+        block.require_finite(gaps_allowed)
     return block

@@ -152,3 +152,17 @@ def narrowed(columns: Array, source: Source) -> Source:
     wrapped = source.then(partial(columns_at, columns))
     wrapped.width, wrapped.names, wrapped.traced = len(columns), None, columns.item
     return wrapped
+
+
+def only_rows(source: Source, places: Array) -> Source:
+    """Only the rows with these numbers, of a source from which none has been dropped."""
+
+    def pick(block: Block) -> Block:
+        return block.where(np.isin(np.arange(block.start, block.start + block.n_rows), places))
+
+    rest = source.then(pick)
+    rest.read_cost = source.read_cost
+    if source.density is None and source.transposed() is not None:
+        # The Gram route reads the variables as rows, and there the rows left out are columns.
+        rest.n_rows, rest.transpose = len(places), partial(narrowed, places)
+    return rest

@@ -25,21 +25,15 @@ class Piece(NamedTuple):
 
 
 def pieces(rows: Prepared, fn: Callable[[Block], Rows], width: int = 0) -> Iterator[Piece]:
-    """`fn` of the filled rows. A result that is wider than they are should give its `width`."""
+    """`fn` of the stepped rows. A result that is wider than they are should give its `width`."""
     arrived: list[pl.DataFrame] = []
     pipeline, tapped, first = rows.pipeline, copy(rows), rows.kept.start or 0
     tapped.numbers = on_device(rows.given.tapped(arrived.append, width), rows.device)
     announce(*[BACKWARDS] * rows.backwards)
     source, skip, blank, count = tapped.stepped(), first, list[int](), 0
 
-    def of_block(block: Block) -> Rows:
-        block, gaps = pipeline.settle(block)
-        if gaps is None:
-            return fn(block)
-        return block.xp.where(block.xp.all(gaps, axis=1, keepdims=True), np.nan, fn(block))
-
     needs = Needs(dense=pipeline.filler is not None, growth=max(1, width // source.width))
-    for values in map(source.fetch, source.stream(of_block, needs)):
+    for values in map(source.fetch, source.stream(fn, needs)):
         waiting = pl.concat(arrived) if arrived and arrived[0].width else pl.DataFrame()
         arrived[:] = [waiting[skip + len(values) :]]
         empty = np.asarray(np.isnan(values[:, :1]).any(axis=1))

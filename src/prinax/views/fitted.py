@@ -19,6 +19,8 @@ class Fitted(Prepared):
     """
 
     def __init__(self, model: Model, data: Any, weights: Any = None, reread: bool = True) -> None:
+        if model.pipeline.of_matrix:
+            raise PrinaxError("This needs the rows of the fit, and the model is that of a matrix.")
         known = model.pipeline.weights
         if weights is None and known is True:
             raise PrinaxError("The model was fitted with weights. Pass them again, as weights=.")

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from prinax.analysis.outliers import Gauge, Limits, Verdicts
-from prinax.core import FLOAT64, Array, Block, weights_of
+from prinax.core import FLOAT64, Array, Block, Needs, weights_of
 from prinax.errors import PrinaxError
 from prinax.model import Model, altered, projection
 from prinax.steps.prepared import Prepared
@@ -100,13 +100,15 @@ def sample_rows(
     indices, own = list(components), ("components", "eigenvalues", "null")
     few = altered(model, **{name: getattr(model.decomposition, name)[indices] for name in own})
     scorer, deviations = projection(few, rows.filled()).scores, spreads(model, indices)
+    pipeline = rows.pipeline
     gauge, limits = (Gauge.of(screen.model), screen.limits) if screen else (None, None)
 
-    def candidates(block: Block, _: object) -> _Candidates:
+    def candidates(gappy: Block) -> _Candidates:
+        block = pipeline.settle(gappy)[0]
         usable = weights_of(block) > 0
         values, flagged = block.fetch(scorer(block)).astype(FLOAT64, copy=False)[usable], 0
         if gauge and limits:
-            verdicts = block.fetch(gauge.judge(block, limits))[usable]
+            verdicts = block.fetch(gauge.judge(gappy, limits))[usable]
             values = np.hstack([values, verdicts])
             flagged = Verdicts.of(verdicts, limits).flagged.sum()
         counts = np.array([usable.sum(), (~usable).sum(), flagged])
@@ -117,7 +119,7 @@ def sample_rows(
         both = _Candidates(places, values, total.counts + more.counts)
         return both.pruned(deviations) if len(places) > SIZE + 8 * TAIL else both
 
-    whole = rows.reduce_settled(candidates, merge)
+    whole = rows.stepped().reduce(candidates, merge, Needs(dense=pipeline.filler is not None))
     places, values, counts = whole.pruned(deviations, last=True)
     if not len(places):
         raise PrinaxError("Every row has a missing value, and the model leaves such rows out.")

@@ -14,6 +14,8 @@ from prinax.core import FLOAT32, Array, Source
 from prinax.core.threads import fold, own_threads
 from prinax.errors import PrinaxError, option
 from prinax.fitting import Request, fit, fit_source
+from prinax.fitting.weighting import require_known_weights
+from prinax.kinds import Robust
 from prinax.model import Model, altered
 from prinax.options import Components, FitOptions, refusal
 from prinax.progress import ProgressBar
@@ -116,13 +118,18 @@ class Plan:
 
     def of(self, model: Model, source: Source, request: Request) -> Intervals:
         """The intervals for a model of these rows, whatever its signs."""
+        require_known_weights(model, "An interval")
+        if isinstance(model.kind, Robust):
+            raise PrinaxError(
+                f"bootstrap cannot take {option('kind', 'robust')}: leave the outliers out."
+            )
         width, count = model.n_features, int(model.decomposition.live.sum())
         if count == 0:
             raise PrinaxError("The fit has no component with any variance, so nothing to resample.")
         size = 8 * self.n_resamples * count * width
         require_memory(f"Keeping {count:,} components of each resample", size)
         rows = Prepared(model.pipeline, source, request.options["weights"], request.device)
-        sample = _sample(rows, request, model, self.block_length)
+        sample = _sample(rows, model, self.block_length)
         with ProgressBar("Resampling", request.options["progress"]):
             draws = _resample(sample, model.truncate(count), self)
         value_ends, loading_ends = interval_ends(draws, model, self.level)
@@ -132,7 +139,7 @@ class Plan:
         return Intervals(model, values, loadings, self.level, self.n_resamples, sample.block)
 
 
-def _sample(given: Prepared, request: Request, model: Model, block: int | None) -> Population:
+def _sample(given: Prepared, model: Model, block: int | None) -> Population:
     source = given.counted()
     require_memory("Resampling", 16 * model.n_samples * model.n_features * (source.density or 1))
     rows, weights = source.gathered()
@@ -144,7 +151,7 @@ def _sample(given: Prepared, request: Request, model: Model, block: int | None) 
             f"{n_rows:,} rows make too few blocks to resample with "
             f"{option('block_length', block)}: it takes at least {FEWEST_BLOCKS}."
         )
-    repeated = weights is not None and not request.scaling.relative_weights and block == 1
+    repeated = weights is not None and model.pipeline.weight_kind != "relative" and block == 1
     return Population(rows, weights, repeated, int(block))
 
 

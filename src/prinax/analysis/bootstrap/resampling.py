@@ -165,10 +165,10 @@ def by_refitting(
     weights *= model.effective_samples / weights.sum()
     pipeline, scaler = model.pipeline, model.pipeline.scaler
     missing = pipeline.missing if pipeline.filled_cells else "error"
-    # It imputes from exactly as many components as the fit did.
-    count = min(model.n_components + SPARE * (missing != "impute"), *rows.shape)
+    count = min(model.n_components + SPARE, *rows.shape)
     options: Any = {"scale": scaler.scaling, "feature_range": scaler.feature_range}
     options |= {"center": scaler.center, "column_weights": scaler.column_weights}
+    options |= {"weight_kind": "frequency", "impute_rank": pipeline.impute_rank}
     request = Request(count, options | {"weights": weights, "missing": missing, "max_missing": 1})
     try:
         fitted, _, (solution, _), _ = decompose(entered(rows, request), request, FLOAT32)

@@ -1,119 +1,128 @@
-"""How far each row lies from a model: T² within its components, and Q off them."""
+"""The verdict on each row: its T² and Q against their limits, and the variables to blame."""
 
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from prinax.analysis.outliers.limits import Limits
-from prinax.core import FLOAT64, Array, Block, Needs, Rows, Source
-from prinax.core.block import split_centre
-from prinax.core.memory import LONGEST_BLOCK
+from prinax.core import FLOAT32, FLOAT64, Array, Block, CellError, Needs, Rows, Source
+from prinax.kinds.ruler import Ruler
 from prinax.model import Model
-from prinax.steps.scaler import Scaler
+from prinax.steps.gaps import Filler, find_gaps, mean_filler
+from prinax.steps.pipeline import Pipeline
+from prinax.steps.step import columns_at
 
 BLAMED = 3  # variables named for each flagged row
-CANCELLED = 1e-5  # a difference this small against its terms has lost too many digits
 SQUARABLE = 1e145  # a wilder value would make every variable's part infinite
-DENSE_CELLS = 250_000  # made dense at once
+# What a row has besides its distances. A gap and a change flag it, and an empty row is not judged.
+EMPTY, SOUND, GAP, CHANGE = -1, 0, 1, 2
+CAUSE, VARIABLES, SHARES, WIDTH = 2, 3, 3 + BLAMED, 3 + 2 * BLAMED  # columns of `Gauge.judge`
+
+
+def ruler_of(model: Model) -> Ruler:
+    """A component without variance counts towards Q."""
+    real = ~model.decomposition.null
+    return Ruler.of(model.pipeline.scaler, model.components[real], model.eigenvalues[real])
 
 
 class Gauge(NamedTuple):
-    """With z = (x − offset) / scale and scores t = zPᵀ: T² = Σ t²/λ, and Q = |z − tP|².
+    """Judges the blocks that come out of a model's steps, gaps and all."""
 
-    A component without variance counts towards Q. Only small arrays are held, for a cluster's sake.
-    """
-
-    scaler: Scaler
-    components: Array
-    eigenvalues: Array
-    shift: Array | None  # taken off the rows; r, the rest of the offset, comes off the products
-    matrix: Array  # from the shifted rows to their products with P and with r / scale
-    centre: Array  # the same products of r
-    weights: Array | None  # 1 / scale², or None where that is 1
+    ruler: Ruler
+    filler: Filler | None
+    complete: Array | None = None  # for a monitor, a mask of the variables that never had a gap
+    constant: Array | None = None  # and the places of those that never varied, if there are any
 
     @classmethod
-    def of(cls, model: Model) -> Self:
-        components = model.components[~model.decomposition.null]
-        shift, rest = split_centre(model.offset, model.std, FLOAT64)
-        matrix = np.ascontiguousarray((np.vstack([components, rest / model.scale]) / model.scale).T)
-        values = model.eigenvalues[~model.decomposition.null]
-        weights = None if (model.scale == 1).all() else model.scale**-2.0
-        centre = rest @ matrix
-        return cls(model.pipeline.scaler, components, values, shift, matrix, centre, weights)
+    def of(cls, model: Model, monitoring: bool = False) -> Self:
+        pipeline = model.pipeline
+        if not monitoring:
+            return cls(ruler_of(model), pipeline.filler)
+        gaps = np.zeros(model.n_features) if pipeline.gaps is None else pipeline.gaps
+        constant = None if model.std.all() else np.flatnonzero(model.std == 0)
+        return cls(ruler_of(model), pipeline.filler or mean_filler(model.mean), gaps == 0, constant)
 
-    def distances(self, block: Block) -> tuple[Array, Array]:
-        """T² and Q. Q is |z|² − |t|², which keeps sparse rows sparse, unless that cancels."""
-        if block.n_rows == 0:
-            return np.empty(0), np.empty(0)
-        shifted = block.shifted(self.shift)
-        products = block.fetch(shifted.scores(self.matrix, self.centre))
-        squares = products[:, :-1] ** 2
-        t2 = squares @ (1 / self.eigenvalues)
-        if not np.isfinite(products[:, 0]).all():
-            block.require_finite()
-        if len(self.components) == len(self.matrix):
-            return t2, np.zeros(len(t2))
-        lengths = block.fetch(self._scaled_squares(shifted))
-        q = lengths - 2 * products[:, -1] - self.centre[-1] - squares @ np.ones(squares.shape[1])
-        for rows in self._in_pieces(~(q > CANCELLED * (lengths + self.centre[-1]))):
-            q[rows] = self.contributions(block.holding(block.take(rows)), "q").sum(axis=1)
-        return t2, q
-
-    def _scaled_squares(self, block: Block) -> Rows:
-        values, weights = block.values, self.weights
-        is_array = isinstance(values, np.ndarray)
-        if weights is None:
-            return np.einsum("ij,ij->i", values, values) if is_array else block.row_squares()
-        if is_array and values.size > LONGEST_BLOCK:
-            # Slower than squaring a copy in cache, but `needs` has promised to copy no long block.
-            return np.einsum("ij,ij,j->i", values, values, weights)
-        return block.with_cells(block.cells * block.cells).values @ block.load(weights)
+    def pipeline_of(self, model: Model) -> Pipeline:
+        """The model's, but one that lets gaps through where this gauge takes them."""
+        missing = "error" if self.filler is None else "impute"
+        return model.pipeline._replace(missing=missing, filler=self.filler)
 
     def needs(self, source: Source) -> Needs:
-        """Of a pass that calls `distances` or `judge`."""
-        return source.product_needs(self.shift, FLOAT64)
+        """Of a pass that calls `judge`. A block with gaps is made dense."""
+        expects_gaps = self.filler is not None and (
+            self.complete is None or not self.complete.all()
+        )
+        return Needs(dense=True) if expects_gaps else self.ruler.needs(source)
 
-    def contributions(self, block: Block, statistic: str) -> Array:
-        """Each variable's part of each row's "t2" or "q". They are squares that add up to it."""
-        return self._parts(self._scaled(block), statistic)
+    def filled(self, block: Block) -> Block:
+        return block if self.filler is None else self.filler.fill(block)
 
-    def _scaled(self, block: Block) -> Array:
-        return block.fetch(self.scaler.apply(block))
-
-    def _parts(self, scaled: Array, statistic: str) -> Array:
-        scores = scaled @ self.components.T
-        if statistic == "t2":
-            parts: Array = (scores / np.sqrt(self.eigenvalues)) @ self.components
-        elif len(self.components) == len(self.matrix):
-            parts = np.zeros_like(scaled)
-        else:
-            parts = scaled - scores @ self.components
-        parts *= parts
-        return parts
+    def shares(self, block: Block, limits: Limits) -> Array:
+        """Rows × variables: what `judge` blames, for every variable and whether flagged or not."""
+        if not block.n_rows:
+            return np.zeros((0, len(self.ruler.matrix)))
+        verdicts = Verdicts.of(block.fetch(self.judge(block, limits)), limits)
+        scaled = block.fetch(self.ruler.scaler.apply(self.filled(block))).clip(
+            -SQUARABLE, SQUARABLE
+        )
+        by_t2 = (verdicts.t2 * limits.q >= verdicts.q * limits.t2)[:, None]
+        parts = np.where(by_t2, self.ruler.parts(scaled, "t2"), self.ruler.parts(scaled, "q"))
+        parts[broken := np.flatnonzero(verdicts.cause > SOUND)] = 0
+        at = broken[:, None], verdicts.variables[broken].astype(int)
+        np.add.at(parts, at, verdicts.shares[broken])
+        shares: Array = parts / parts.sum(axis=1, keepdims=True).clip(1e-300)
+        return shares
 
     def judge(self, block: Block, limits: Limits) -> Rows:
-        """For each row T², Q, the BLAMED variables and their shares, as `Verdicts` reads them."""
-        t2, q = self.distances(block)
-        table = np.zeros((len(t2), 2 + 2 * BLAMED))
+        """A row for each row, as `Verdicts` reads them."""
+        table, gaps = np.zeros((block.n_rows, WIDTH)), None
+        try:
+            t2, q = self.ruler.distances(block)
+        except CellError:
+            if self.filler is None:
+                raise
+            block, gaps = find_gaps(block)
+            t2, q = self.ruler.distances(block := self.filler.fill(block))
         table[:, 0], table[:, 1] = t2, q
         over_t2, over_q = ~(t2 <= limits.t2), ~(q <= limits.q)
-        # A row over both limits is explained by the one that it passes by the larger factor.
-        by_t2 = over_t2 & (~over_q | (t2 * limits.q > q * limits.t2))
-        for statistic, chosen in (("t2", by_t2), ("q", over_q & ~by_t2)):
-            for rows in self._in_pieces(chosen):
-                scaled = self._scaled(block.holding(block.take(rows)))
-                parts = self._parts(scaled.clip(-SQUARABLE, SQUARABLE), statistic)
-                totals, each = parts.sum(axis=1), np.arange(len(rows))
-                for rank in range(BLAMED):
-                    worst = parts.argmax(axis=1)
-                    table[rows, 2 + rank] = worst
-                    table[rows, 2 + BLAMED + rank] = parts[each, worst] / totals
-                    parts[each, worst] = 0
+        if over_t2.any() or over_q.any():
+            # A row over both limits is explained by the one that it passes by the larger factor.
+            by_t2 = over_t2 & (~over_q | (t2 * limits.q > q * limits.t2))
+            for statistic, chosen in (("t2", by_t2), ("q", over_q & ~by_t2)):
+                for rows in self.ruler.in_pieces(chosen):
+                    scaled = block.fetch(self.ruler.scaler.apply(block.holding(block.take(rows))))
+                    parts = self.ruler.parts(scaled.clip(-SQUARABLE, SQUARABLE), statistic)
+                    _blame(table, rows, parts)
+        if self.constant is not None:
+            values = block.fetch(columns_at(self.constant, block).dense().values)
+            changed = _differs(values, self.ruler.scaler.mean[self.constant])
+            _mark(table, CHANGE, changed, self.constant)
+        if gaps is not None:
+            table[(gaps := block.fetch(gaps)).all(axis=1), CAUSE] = EMPTY
+            if self.complete is not None and self.complete.any():
+                _mark(table, GAP, gaps[:, self.complete], np.flatnonzero(self.complete))
         return block.load(table, FLOAT64)
 
-    def _in_pieces(self, mask: Array) -> list[Array]:
-        rows, step = np.flatnonzero(mask), max(1, DENSE_CELLS // len(self.matrix))
-        return [rows[start : start + step] for start in range(0, len(rows), step)]
+
+def _blame(table: Array, rows: Array, parts: Array, variables: Array | None = None) -> None:
+    totals, each = parts.sum(axis=1), np.arange(len(rows))
+    for rank in range(BLAMED):
+        worst = parts.argmax(axis=1)
+        table[rows, VARIABLES + rank] = worst if variables is None else variables[worst]
+        table[rows, SHARES + rank] = parts[each, worst] / totals
+        parts[each, worst] = 0
+
+
+def _mark(table: Array, cause: int, cells: Array, variables: Array) -> None:
+    rows = np.flatnonzero(cells.any(axis=1))
+    table[rows, CAUSE] = cause
+    _blame(table, rows, cells[rows].astype(FLOAT64), variables)
+
+
+def _differs(values: Array, usual: Array) -> Array:
+    """By more than rounding, which includes that of a fraction on its way through float32."""
+    narrowed = (values.astype(FLOAT32) == usual.astype(FLOAT32)) & (usual % 1 != 0)
+    return np.asarray((np.abs(values - usual) > 1e-13 * np.abs(usual)) & ~narrowed)
 
 
 class Verdicts(NamedTuple):
@@ -123,19 +132,21 @@ class Verdicts(NamedTuple):
     q: Rows
     over_t2: Rows
     over_q: Rows
+    cause: Rows
     variables: Rows
     shares: Rows
 
     @classmethod
     def of(cls, table: Rows, limits: Limits) -> Self:
-        t2, q, last = table[:, 0], table[:, 1], 2 + BLAMED
-        return cls(t2, q, ~(t2 <= limits.t2), ~(q <= limits.q), table[:, 2:last], table[:, last:])
+        t2, q, blame = table[:, 0], table[:, 1], (table[:, VARIABLES:SHARES], table[:, SHARES:])
+        return cls(t2, q, ~(t2 <= limits.t2), ~(q <= limits.q), table[:, CAUSE], *blame)
 
     @property
     def flagged(self) -> Rows:
-        return self.over_t2 | self.over_q
+        return self.over_t2 | self.over_q | (self.cause > SOUND)
 
     def blame(self, row: int, names: tuple[str, ...]) -> list[tuple[str, float]]:
         """The variables that contribute most to a flagged row, and their shares."""
         pairs = zip(self.variables[row].tolist(), self.shares[row].tolist(), strict=True)
-        return [(names[int(variable)], share) for variable, share in pairs if not share < 0.005]
+        least = 1e-12 if self.cause[row] > SOUND else 0.005
+        return [(names[int(variable)], share) for variable, share in pairs if not share < least]

@@ -7,13 +7,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from prinax.analysis.outliers.distances import Gauge
+from prinax.analysis.outliers.distances import ruler_of
 from prinax.analysis.outliers.limits import Distances
 from prinax.analysis.outliers.residuals import live_components, measured, row_numbers, sampled
 from prinax.core import FLOAT64, Array, Block, DType, Needs, Source, weights_of
 from prinax.errors import PrinaxError, option
 from prinax.fitting import Request
 from prinax.fitting.assembly import assemble
+from prinax.kinds.ruler import Ruler
 from prinax.model import Model, altered
 from prinax.solvers import ScaledTable, Tall, solve
 from prinax.solvers.columns import require_rows, scaled_matrix, summarize
@@ -21,7 +22,7 @@ from prinax.solvers.direct import solve_directly
 from prinax.solvers.moments import Moments, merge_moments
 from prinax.steps.pipeline import Pipeline
 from prinax.steps.prepared import Prepared
-from prinax.steps.step import narrowed
+from prinax.steps.step import only_rows
 
 FOLDS, MOST_FOLDS = 10, 50
 MOST_SHARED_COLUMNS = 1500  # up to here, a d × d matrix is kept for each fold
@@ -33,25 +34,26 @@ ByFold = dict[int, Moments | None]
 
 def on_separate_rows(model: Model, rows: Source) -> Distances:
     """`rows` have been through the model's steps, and still have their gaps."""
-    measure = partial(_measured, [Gauge.of(model)], np.empty(0), _settler(model, False))
+    measure = partial(_measured, [ruler_of(model)], np.empty(0), _settler(model, False))
     return _as_if_complete(sampled(rows, measure, rows.estimated_rows))
 
 
-def cross_validated(model: Model, fitted: Prepared, request: Request) -> Distances:
+def cross_validated(model: Model, fitted: Prepared, request: Request, margin: int) -> Distances:
     """Each contiguous block of the rows against a fit of the others.
 
-    Neighbours in time are alike, so rows left out one by one would still look familiar.
+    Neighbours in time are alike, so rows left out one by one would still look familiar. The fit
+    also leaves out a `margin` of rows on each side of the block.
     """
     rows, settle = fitted.stepped().for_many_passes(), _settler(model, fitted.is_complete())
     counted = rows if settle is _as_it_is else rows.then(lambda block: settle(block)[0])
     whole = counted is rows and not fitted.weighted
     edges = _edges(model, counted, (fitted.kept.start or 0) if whole else None)
-    gauges = []
-    for fold in _fits(model, counted, fitted.vector, edges, request):
+    rulers = []
+    for fold in _fits(model, counted, fitted.vector, edges, margin, request):
         # A column that moves in one block alone has no scale in the others.
         scale = np.where(fold.std > 0, fold.scale, model.scale)
-        gauges.append(Gauge.of(altered(fold, scale=scale)))
-    measure = partial(_measured, gauges, edges, settle)
+        rulers.append(ruler_of(altered(fold, scale=scale)))
+    measure = partial(_measured, rulers, edges, settle)
     return _as_if_complete(sampled(rows, measure, model.n_samples))
 
 
@@ -75,13 +77,13 @@ def _settled(pipeline: Pipeline, free: int, block: Block) -> tuple[Block, Array 
     return block, 1 - block.fetch(block.xp.count_nonzero(gaps, axis=1)) / free
 
 
-def _measured(gauges: list[Gauge], edges: Array, settle: Settle, block: Block) -> Shown:
+def _measured(rulers: list[Ruler], edges: Array, settle: Settle, block: Block) -> Shown:
     block, shown = settle(block)
     shown = np.broadcast_to(shown, block.n_rows)
     samples = []
     for fold, keep in _by_fold(block, edges):
         keep &= shown >= 0.5
-        (sample,) = measured(gauges[fold], block.where(keep))
+        (sample,) = measured(rulers[fold], block.where(keep))
         samples.append((sample, shown[keep]))
     return samples
 
@@ -124,15 +126,18 @@ def _edges(model: Model, rows: Source, first: int | None) -> Array:
 
 
 def _fits(
-    model: Model, rows: Source, weights: Array | None, edges: Array, request: Request
+    model: Model, rows: Source, weights: Array | None, edges: Array, margin: int, request: Request
 ) -> Iterator[Model]:
     goal = request.goal(rows.dtype)._replace(keep=live_components(model), at_least=0)
     shared = model.solver.name == "covariance" and rows.width <= MOST_SHARED_COLUMNS
-    moments = _moments_by_fold(rows, edges, request.scaling.kind == "minmax") if shared else {}
-    for fold, (start, stop) in enumerate(pairwise([0, *edges.tolist(), np.inf])):
+    cuts = np.unique([edges - margin, edges + margin])
+    moments = _moments_by_fold(rows, cuts, request.scaling.kind == "minmax") if shared else {}
+    for start, stop in pairwise([-np.inf, *edges.tolist(), np.inf]):
+        start, stop = start - margin, stop + margin
         table = _table_without(rows, weights, start, stop, request)
         if shared:
-            others = (deepcopy(each) for other, each in moments.items() if other != fold)
+            inside = range(cuts.searchsorted(start, "right"), cuts.searchsorted(stop) + 1)
+            others = (deepcopy(each) for piece, each in moments.items() if piece not in inside)
             side = _Measured(table, require_rows(reduce(merge_moments, others)))
             solution = solve_directly(side, goal)
         else:
@@ -174,11 +179,10 @@ def _table_without(
         outside = (numbers < start) | (numbers >= stop)
         return outside if weights is None else outside & (weights > 0)
 
-    rest = rows.then(lambda block: block.where(is_kept(row_numbers(block), block.weights)))
-    rest.read_cost = rows.read_cost
     if rows.n_rows is None or rows.density is not None or rows.transposed() is None:
+        rest = rows.then(lambda block: block.where(is_kept(row_numbers(block), block.weights)))
+        rest.read_cost = rows.read_cost
         return ScaledTable(rest, request.scaling)
-    # The Gram route reads the variables as rows, and there the rows left out are columns.
     kept = np.flatnonzero(is_kept(np.arange(rows.n_rows), weights))
-    rest.n_rows, rest.transpose = len(kept), partial(narrowed, kept)
-    return ScaledTable(rest, request.scaling, None if weights is None else weights[kept])
+    own = None if weights is None else weights[kept]
+    return ScaledTable(only_rows(rows, kept), request.scaling, own)

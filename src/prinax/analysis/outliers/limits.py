@@ -140,13 +140,14 @@ def _share_exceeds(shares: Array, sums: PowerSums, m: float) -> Array:
     return np.asarray(special.chdtrc(freedom, np.maximum(squares, 0)))
 
 
-def from_new_rows(values: Array, weights: Array, alpha: float) -> float:
+def from_new_rows(values: Array, weights: Array, alpha: float, span: float = 1) -> float:
     """The quantile of a statistic over rows that its model never saw.
 
     Beyond where the rows can tell, the tail is taken for exponential, as that of a sum of squares
     is. Its length is measured without the farthest rows, so that a stray one cannot set it.
+    It takes `span` rows to make one independent row.
     """
-    n = float(weights.sum() ** 2 / (weights @ weights))
+    n = float(weights.sum() ** 2 / (weights @ weights)) / span
     reach = max(alpha, min(TAIL_ROWS / n, 0.5))
     # A new row is as likely to fall in any of the n + 1 gaps between the sorted values.
     shares = np.minimum((1 - reach * np.array([1, FARTHEST])) * (n + 1) / n, 1 - 1e-12)

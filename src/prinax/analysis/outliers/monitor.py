@@ -4,27 +4,39 @@ import math
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
+from numbers import Real
 from operator import attrgetter
 from typing import Any, Literal, Self, Unpack
 
 import numpy as np
 
-from prinax.analysis.outliers.distances import Gauge, Verdicts
+from prinax.analysis.outliers.alarms import ALARM_AFTER, Alarms, Episode, checked_run
+from prinax.analysis.outliers.distances import WIDTH, Gauge, Verdicts
 from prinax.analysis.outliers.held_out import cross_validated, on_separate_rows
-from prinax.analysis.outliers.limits import Distances, Limits, checked_alpha, from_new_rows
+from prinax.analysis.outliers.limits import (
+    Distances,
+    Limits,
+    checked_alpha,
+    from_new_rows,
+    t2_of_new_rows,
+)
 from prinax.analysis.outliers.one_table import textbook_limits
+from prinax.analysis.outliers.persistence import Persistence
 from prinax.analysis.outliers.residuals import live_components, rounding_in_q
-from prinax.analysis.outliers.screening import Screening, limits_in_words
-from prinax.core import DType
+from prinax.analysis.outliers.screening import Checking, Screening, limits_in_words
+from prinax.core import Array, DType
+from prinax.core.memory import gather
 from prinax.errors import PrinaxError, option
 from prinax.fitting import Request, fit_source
+from prinax.kinds import Robust
 from prinax.model import Model
 from prinax.model.file import save
 from prinax.model.summary import headline
 from prinax.options import Components, FitOptions, require_choice
 from prinax.progress import ProgressBar
 from prinax.results.labelled import Result, Table
+from prinax.steps.pipeline import Pipeline
 from prinax.steps.prepared import Prepared
 from prinax.storage.batches import Feed
 
@@ -46,30 +58,59 @@ class Monitor(Result):
 
     t2_limit, q_limit, alpha = (property(attrgetter(f"limits.{x}")) for x in Limits._fields)
 
-    def check(
-        self, data: Any, *, device: str | None = None, progress: bool | None = None
-    ) -> Screening:
-        """Return what `outliers` does, for new `data`. `device` and `progress` are as for `fit`.
+    @cached_property
+    def _gauge(self) -> Gauge:
+        return Gauge.of(self.model, monitoring=True)
 
-        >>> prinax.monitor(cloud, 2).check(np.zeros((1, 5))).flagged.tolist()
-        [False]
+    def _prepared(self, data: Any, device: str | None = None) -> Prepared:
+        return Prepared(self._pipeline, as_rows(data), None, device)
+
+    @cached_property
+    def _pipeline(self) -> Pipeline:
+        return self._gauge.pipeline_of(self.model)
+
+    def check(
+        self,
+        data: Any,
+        *,
+        alarm_after: int = ALARM_AFTER,
+        device: str | None = None,
+        progress: bool | None = None,
+    ) -> Checking:
+        """Judge the rows of `data`. `device` and `progress` are as for `fit`.
+
+        Returns what `outliers` does, and the `episodes` of `alarm_after` flagged rows in a row.
+
+        >>> prinax.monitor(cloud, 2).check(cloud[:10] + [0, 0, 0, 0, 9]).episodes[0].n_flagged
+        10
         """
         with ProgressBar("Checking", progress):
-            rows = Prepared(self.model.pipeline, data, None, device)
-            return Screening(self.model, self.limits, rows)
+            checked = Checking(self.model, self.limits, self._prepared(data, device), self._gauge)
+        checked.alarm_after = checked_run(alarm_after)
+        return checked
 
     def stream(self, data: Any, device: str | None = None) -> Iterator[Verdicts]:
         """Yield the results of `check(data, device=device)` a batch at a time, as they come.
 
-        >>> [len(batch.q) for batch in prinax.monitor(cloud, 2).stream(iter([cloud, cloud[:1]]))]
+        >>> [len(batch.q) for batch in prinax.monitor(cloud, 2).stream(iter([cloud, cloud[0]]))]
         [200, 1]
         """
-        pipeline = self.model.pipeline
+        pipeline = self._pipeline
         if isinstance(data, Iterator):  # As such it would be kept on disk, and it may never end.
-            data = Feed(data, pipeline.column_names() if pipeline.columns else None)
-        source = Prepared(pipeline, data, None, device).filled()
-        for table in source.stream(partial(Gauge.of(self.model).judge, limits=self.limits)):
+            data = Feed(map(as_rows, data), pipeline.column_names() if pipeline.columns else None)
+        source = self._prepared(data, device).stepped()
+        judge = partial(self._gauge.judge, limits=self.limits)
+        for table in source.stream(judge, self._gauge.needs(source)):
             yield Verdicts.of(source.fetch(table), self.limits)
+
+    def watch(self, alarm_after: int = ALARM_AFTER) -> "Watch":
+        """Return a Watch, to feed rows as they come. `alarm_after` is as for `check`.
+
+        >>> watch = prinax.monitor(cloud, 2, lags=1).watch(alarm_after=1)
+        >>> [len(watch.feed(row).flagged) for row in cloud[:3]], watch.alarm
+        ([0, 1, 1], False)
+        """
+        return Watch(self, alarm_after)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the monitor to `path`, whole or not at all, for `prinax.load`. Returns nothing.
@@ -95,6 +136,53 @@ class Monitor(Result):
     def parts(self) -> Sequence[str | Table]:
         limits = limits_in_words(self.limits, self.model)
         return [headline(self.model), limits, METHODS[self.method]]
+
+
+class Watch:
+    """A monitor at work. It remembers the rows that lags look back on, and the alarms so far."""
+
+    def __init__(self, monitor: Monitor, alarm_after: int) -> None:
+        self.monitor, self._alarms = monitor, Alarms(monitor.model.feature_names, alarm_after)
+        self._earlier: Array | None = None
+        self.n_rows = 0
+
+    @property
+    def alarm(self) -> bool:
+        """Whether one is on now."""
+        return self._alarms.on
+
+    @property
+    def episodes(self) -> list[Episode]:
+        """The alarms so far, with the rows numbered from 0 as they were fed."""
+        return self._alarms.episodes
+
+    def feed(self, data: Any) -> Verdicts:
+        """Judge the next row or rows. The first ones have no verdict where the monitor has lags."""
+        monitor, history = self.monitor, self.monitor.model.pipeline.history
+        rows, verdicts = monitor._prepared(data), Verdicts.of(np.empty((0, WIDTH)), monitor.limits)
+        if history:
+            new = gather(rows.but(steps=()).stepped())[0][:: -1 if rows.backwards else 1]
+            both = new if self._earlier is None else np.concat([self._earlier, new])
+            plain = rows.pipeline._replace(columns=None, aside=(), n_columns=both.shape[1])
+            rows = Prepared(plain, both)
+        if not history or len(both) > history:
+            verdicts = Screening(monitor.model, monitor.limits, rows, monitor._gauge).verdicts
+        self._earlier = both[-history:] if history else None
+        self.n_rows += len(new) if history else len(verdicts.q)
+        first = self.n_rows - len(verdicts.q)
+        self._alarms.add(verdicts, lambda place: first + place)
+        return verdicts
+
+
+def as_rows(data: Any) -> Any:
+    """One row, as numbers, a mapping or a pandas Series, becomes a table of one row."""
+    if isinstance(data, Mapping):
+        import polars as pl
+
+        return pl.DataFrame([data])
+    if getattr(data, "ndim", None) == 1:
+        return data.to_frame().T.infer_objects() if hasattr(data, "iloc") else data[None]
+    return [data] if isinstance(data, list | tuple) and data and isinstance(data[0], Real) else data
 
 
 def monitor(
@@ -127,26 +215,41 @@ def monitor(
     require_choice("limits", limits, ("cross-validated", "theory"))
     if limits == "theory" and calibration is not None:
         raise PrinaxError(f"calibration sets the limits, so {option('limits', 'theory')} cannot.")
+    if isinstance(request.kind, Robust):
+        raise PrinaxError(
+            f"A monitor learns from normal rows, so it does not take {option('kind', 'robust')}. "
+            "First leave out the rows that outliers flags."
+        )
     with ProgressBar("Learning", request.options["progress"]):
         model, rows, _ = fit_source(normal, request)
-        live_components(model)
+        count, dtype = live_components(model), rows.given.dtype
         if limits == "theory":
             return Monitor(model, textbook_limits(model, rows, alpha, True), limits)
-        if calibration is None:
-            method, sample = "cross-validated", cross_validated(model, rows, request)
-        else:
-            others = Prepared(model.pipeline, calibration, None, request.device)
-            method, sample = "calibration", on_separate_rows(model, others.stepped())
-    return Monitor(model, _limits_from(sample, model, rows.given.dtype, alpha), method)
+        if calibration is not None:
+            others = Prepared(model.pipeline, calibration, None, request.device).stepped()
+            found = _limits_from(on_separate_rows(model, others), model, dtype, alpha)
+            return Monitor(model, found, "calibration")
+        rows.numbers = rows.numbers.for_many_passes()
+        (persistence := Persistence.of(model, rows.stepped())).require_enough_rows()
+        sample = cross_validated(model, rows, request, persistence.margin)
+    found = _limits_from(sample, model, dtype, alpha, persistence.span)
+    if persistence.correlation:
+        # One run shows less of the slow components than the next ones will.
+        found = found._replace(
+            t2=max(found.t2, t2_of_new_rows(model.effective_samples, count, alpha))
+        )
+    return Monitor(model, found, limits)
 
 
-def _limits_from(sample: Distances, model: Model, dtype: DType, alpha: float) -> Limits:
+def _limits_from(
+    sample: Distances, model: Model, dtype: DType, alpha: float, span: float = 1
+) -> Limits:
     if len(sample.q) < FEWEST_ROWS:
         raise PrinaxError(
             f"Only {len(sample.q)} of the rows can set the limits, and it takes {FEWEST_ROWS}. "
             f"A row with many gaps cannot. Give more rows, or pass {option('limits', 'theory')}."
         )
-    t2, q = (from_new_rows(values, sample.weights, alpha) for values in sample[:2])
+    t2, q = (from_new_rows(values, sample.weights, alpha, span) for values in sample[:2])
     floor = rounding_in_q(model, dtype)
     if not math.isfinite(t2 + q):
         raise PrinaxError("Some rows lie too far out to square in float64. They are not normal.")

@@ -6,11 +6,13 @@ from operator import iadd
 
 import numpy as np
 
-from prinax.analysis.outliers.distances import Gauge
+from prinax.analysis.outliers.distances import ruler_of
 from prinax.analysis.outliers.limits import Distances, PowerSums
 from prinax.core import NO_NEEDS, Array, Block, Needs, Source, T, weights_of
 from prinax.core.arrays import EPSILON, FLOAT32, FLOAT64, DType
 from prinax.errors import PrinaxError, option
+from prinax.fitting.weighting import require_known_weights
+from prinax.kinds.ruler import Ruler
 from prinax.model import Model
 from prinax.solvers import ScaledTable, Scaling, Tall
 
@@ -26,6 +28,7 @@ LEAKED = {FLOAT32: 1e-10, FLOAT64: 1e-22}
 def live_components(model: Model) -> int:
     """How many components T² sums over. Refuses a model on which it has no distribution."""
     count, n = int(np.count_nonzero(~model.decomposition.null)), model.effective_samples
+    require_known_weights(model, "A limit")
     if not model.pipeline.scaler.center:
         raise PrinaxError(f"T² and Q are distances from the mean: drop {option('center', False)}.")
     if n <= count + 1 + 1e-9:
@@ -112,15 +115,15 @@ def sampled(
 
 
 def sample_of(model: Model, rows: Source) -> Distances:
-    gauge = Gauge.of(model)
-    needs = gauge.needs(rows) if model.pipeline.weights is False else NO_NEEDS
-    return Distances.joined(sampled(rows, partial(measured, gauge), model.n_samples, needs))
+    ruler = ruler_of(model)
+    needs = ruler.needs(rows) if model.pipeline.weights is False else NO_NEEDS
+    return Distances.joined(sampled(rows, partial(measured, ruler), model.n_samples, needs))
 
 
-def measured(gauge: Gauge, block: Block) -> list[Distances]:
+def measured(ruler: Ruler, block: Block) -> list[Distances]:
     """T² and Q of the rows that have weight."""
     block = block.where(weights_of(block) > 0)
-    return [Distances(*gauge.distances(block), weights_of(block))]
+    return [Distances(*ruler.distances(block), weights_of(block))]
 
 
 def row_numbers(block: Block) -> Array:

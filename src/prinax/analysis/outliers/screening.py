@@ -2,12 +2,21 @@
 
 from collections.abc import Sequence
 from functools import cached_property, partial
+from operator import add
 from typing import Any
 
 import numpy as np
 
-from prinax.analysis.outliers.distances import Gauge, Verdicts
+from prinax.analysis.outliers.alarms import (
+    ALARM_AFTER,
+    Alarms,
+    Episode,
+    alarms_in_words,
+    episode_table,
+)
+from prinax.analysis.outliers.distances import CHANGE, GAP, SOUND, Gauge, Verdicts
 from prinax.analysis.outliers.limits import Limits
+from prinax.analysis.outliers.residuals import row_numbers
 from prinax.core import FLOAT64, Array, Block, Needs, Rows
 from prinax.errors import counted
 from prinax.model import Model
@@ -24,10 +33,10 @@ class Screening(Result):
     For Dask data, whatever has a value for each row is a lazy array.
     """
 
-    def __init__(self, model: Model, limits: Limits, rows: Prepared) -> None:
+    def __init__(self, model: Model, limits: Limits, rows: Prepared, gauge: Gauge) -> None:
         self.model, self.limits = model, limits
         self.t2_limit, self.q_limit, self.alpha = limits
-        self._rows, self._source, self._gauge = rows, rows.filled(), Gauge.of(model)
+        self._rows, self._source, self._gauge = rows, rows.stepped(), gauge
         judge = partial(self._gauge.judge, limits=limits)
         self._table = self._source.kept(self._source.map(judge, self._gauge.needs(self._source)))
         self._lazy = not isinstance(self._table, np.ndarray)
@@ -66,6 +75,16 @@ class Screening(Result):
         names = self.model.feature_names
         return labelled(self._source.fetch(parts), self.rows, names, corner="row")
 
+    def shares(self, places: Array) -> Array:
+        """The mean share of each variable in these rows, in whichever statistic is further over."""
+        first, limits, gauge = self._rows.kept.start or 0, self.limits, self._gauge
+
+        def total(block: Block) -> Array:
+            block = block.where(np.isin(row_numbers(block) - first, places))
+            return np.asarray(gauge.shares(block, limits).sum(axis=0))
+
+        return np.asarray(self._source.reduce(total, add, Needs(dense=True)) / max(len(places), 1))
+
     def blame(self, most: int | None = None) -> Table:
         """The flagged rows, or the `most` worst of them, with the worst first."""
         verdicts = self.verdicts
@@ -91,8 +110,31 @@ class Screening(Result):
         return parts
 
 
+class Checking(Screening):
+    """A screening of rows in time, with the alarms that runs of flagged rows raise."""
+
+    alarm_after = ALARM_AFTER
+
+    @cached_property
+    def episodes(self) -> list[Episode]:
+        """When each alarm began and ended, and the variables to blame."""
+        alarms = Alarms(self.model.feature_names, self.alarm_after)
+        alarms.add(self.verdicts, self.rows.__getitem__)
+        return alarms.finished(self._rows.given)
+
+    @property
+    def alarm(self) -> bool:
+        return bool(self.episodes)
+
+    def parts(self) -> Sequence[str | Table]:
+        if self._lazy:
+            return super().parts()
+        table = [episode_table(self.episodes, PRINTED)] * self.alarm
+        return [*super().parts(), alarms_in_words(len(self.episodes), self.alarm_after), *table]
+
+
 def _parts(gauge: Gauge, statistic: str, block: Block) -> Rows:
-    return block.load(gauge.contributions(block, statistic), FLOAT64)
+    return block.load(gauge.ruler.contributions(gauge.filled(block), statistic), FLOAT64)
 
 
 def expected_flags(n_rows: int, limits: Limits) -> float:
@@ -101,11 +143,14 @@ def expected_flags(n_rows: int, limits: Limits) -> float:
 
 
 def worst_first(verdicts: Verdicts, limits: Limits) -> Array:
-    """The places of the flagged rows, by how many times over a limit they are."""
+    """The places of the flagged rows, by how many times over a limit they are.
+
+    Those with a gap or a change come first, as their distances understate them.
+    """
     places = np.flatnonzero(verdicts.flagged)
     with np.errstate(all="ignore"):
         times = np.fmax(verdicts.t2[places] / limits.t2, verdicts.q[places] / limits.q)
-    ordered: Array = places[np.argsort(-times, kind="stable")]
+    ordered: Array = places[np.lexsort([-times, verdicts.cause[places] <= SOUND])]
     return ordered
 
 
@@ -113,10 +158,16 @@ def verdict_columns(verdicts: Verdicts, names: tuple[str, ...]) -> dict[str, Any
     flagged = verdicts.flagged
     blame = np.full(len(flagged), "", object)
     percents = np.rint(100 * np.nan_to_num(verdicts.shares[flagged], nan=1)).astype(int)
-    words = np.array(names, object)[verdicts.variables[flagged].astype(int)] + PERCENTS[percents]
+    causes = verdicts.cause[flagged, None]
+    percents[(causes > SOUND) & (verdicts.shares[flagged] > 0)] = 100
+    words = np.array(names, object)[verdicts.variables[flagged].astype(int)]
+    words += np.select(
+        [causes == GAP, causes == CHANGE], [" empty", " changed"], PERCENTS[percents]
+    )
     words[:, 1:] = np.where(percents[:, 1:] > 0, ", " + words[:, 1:], "")
     blame[flagged] = words.sum(axis=1)
     over = np.array(["", "T2", "Q", "both"], object)[verdicts.over_t2 + 2 * verdicts.over_q]
+    over[verdicts.cause == GAP], over[verdicts.cause == CHANGE] = "gap", "change"
     return {"T2": verdicts.t2, "Q": verdicts.q, "flagged": flagged, "over": over, "blame": blame}
 
 

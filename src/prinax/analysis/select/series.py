@@ -86,9 +86,9 @@ class CommonComponents:
         self._components = [model.components[~model.decomposition.null] for model in models]
         # The variance within the series, each by its length.
         roots = [model.loadings.T * np.sqrt(model.effective_samples - 1) for model in models]
-        self.pooled = fit(np.concat(roots), center=False)
+        self.pooled = fit(np.concat(roots), center=False, matrix=False)
 
     def axes(self, count: int) -> Array:
         """The directions nearest to the first `count` components of every series (Krzanowski)."""
         stacked = np.concat([components[:count] for components in self._components])
-        return fit(np.pad(stacked, ((0, 1), (0, 0))), count, center=False).components
+        return fit(np.pad(stacked, ((0, 1), (0, 0))), count, center=False, matrix=False).components

@@ -15,6 +15,7 @@ from dask.task_spec import Alias, Task
 from prinax import progress
 from prinax.core import NO_NEEDS, Array, Block, CellError, Merge, Needs, Rows, Source, T
 from prinax.core.memory import too_few_rows
+from prinax.core.source import R
 from prinax.errors import PrinaxError
 from prinax.storage.dask import tasks as work
 from prinax.storage.dask.tasks import Job, Outcome, Reader, Unnumbered, UnnumberedError, last_of
@@ -61,17 +62,28 @@ class ClusterSource(Source):
         weighted._weights = weights
         return weighted
 
-    def _reduce(self, fn: Callable[[Block], T], merge: Merge[T], needs: Needs) -> T:
+    def conclude(
+        self, fn: Callable[[Block], T], merge: Merge[T], finish: Callable[[T], R], needs: Needs
+    ) -> R:
+        progress.begin_pass()
+        result: R = self._guarded(self._reduce, fn, merge, needs, finish)
+        return result
+
+    def _reduce(
+        self, fn: Callable[[Block], T], merge: Merge[T], needs: Needs, finish: Any = None
+    ) -> T:
         graph, job, keys = self._tasks(fn, merge, needs)
         fan_in = 2 if needs.square and self.width * needs.growth > LARGE_SQUARE else FAN_IN
         while len(keys) > 1:
             groups = (keys[at : at + fan_in] for at in range(0, len(keys), fan_in))
             keys = add_tasks(graph, "merge", [(work.merge_outcomes, job, x) for x in groups])
+        if finish is not None:
+            keys = add_tasks(graph, "finish", [(partial(work.finished, finish), keys[0])])
         (outcome,) = _compute(graph, keys)
         if None not in outcome.lengths:
             self._learn(outcome.lengths)
         if isinstance(outcome.failure, UnnumberedError) and self.count():
-            return self._reduce(fn, merge, needs)
+            return self._reduce(fn, merge, needs, finish)
         _raise_failure(outcome, 0)
         if not outcome.results:
             raise too_few_rows(self.n_rows or 0, needs)

@@ -148,6 +148,14 @@ def merge_outcomes(job: Job, outcomes: list[Outcome]) -> Outcome:
         return Outcome(lengths, [reduce(job.merge, map(deepcopy, results))], None, [])
 
 
+def finished(finish: Callable[[Any], Any], outcome: Outcome) -> Outcome:
+    try:
+        with one_thread(), np.errstate(all="ignore"):
+            return outcome._replace(results=list(map(finish, outcome.results)))
+    except PrinaxError as failure:
+        return outcome._replace(results=[], failure=failure)
+
+
 def last_rows(read: Reader, count: int, piece: Any) -> Array | None:
     """A dense copy of the last `count` rows of a piece, or None where it has none."""
     end = None

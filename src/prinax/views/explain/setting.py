@@ -38,7 +38,7 @@ def opening(model: Model, request: Request) -> Iterator[str]:
     yield Message(" ".join([f"The variables are {SCALINGS[scaling]}.", *spelled]))
     yield from pipeline.notices
     if pipeline.weights:
-        kind = request.options["weight_kind"]
+        kind = pipeline.weight_kind or "frequency"
         yield f"The rows have {kind} weights w, which enter every sum over rows."
     filled = ["gaps filled"] * bool(pipeline.filled_cells)
     if done := [step.words() for step in model.steps] + filled:

@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator, StrMethodFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 
 from prinax.analysis.outliers import Limits, Verdicts
 from prinax.analysis.outliers.screening import Screening, worst_first
 from prinax.core import Array
-from prinax.errors import PrinaxError
+from prinax.errors import PrinaxError, counted
 from prinax.schema.names import identifying
 from prinax.views.plots import style
 from prinax.views.plots.colouring import as_amounts
@@ -19,6 +19,7 @@ from prinax.views.plots.marks import FULL_SIZE, date_ticks, mark_size
 from prinax.views.plots.style import BLUE, GREY, INK, MANY_MARKS, PALE, RED
 from prinax.views.rows import row_name
 from prinax.views.sampling import SIZE, Sample, in_tail, largest, random_keys
+from prinax.views.words import distinct, short
 
 T2_LABEL, Q_LABEL = "T²: distance within the components", "Q: distance off the components"
 STRETCHES = 1_000  # of a long chart: about one for each pixel
@@ -76,6 +77,43 @@ def control_chart(result: Any, *, ax: Axes | Sequence[Axes] | None = None) -> tu
     >>> upper, lower = prinax.plot.control_chart(prinax.outliers(cloud, 2))
     """
     return draw_control_chart(Screened.of(result), ax)
+
+
+def contributions(result: Any, row: Any = None, *, most: int = 12, ax: Axes | None = None) -> Axes:
+    """The variables to blame in a `result`: in one `row`, by name or number, or in the flagged.
+
+    Returns the axes, `ax` or new, with a bar for each of the `most` that contribute most.
+
+    >>> ax = prinax.plot.contributions(prinax.monitor(cloud, 2).check([0, 0, 0, 0, 9]))
+    """
+    verdicts = Screened.of(result).verdicts
+    places = np.flatnonzero(verdicts.flagged)
+    title = f"Mean over the {counted(len(places), 'flagged row')}"
+    if row is not None:
+        places = np.flatnonzero([name == row or str(name) == row for name in result.rows])[:1]
+        if not len(places):
+            raise PrinaxError(f"The result has no row {row!r}.")
+        title = f"Row {short(row)}"
+    elif not len(places):
+        places, title = np.arange(len(verdicts.q)), "Mean over all rows, as none is flagged"
+    ax, shares = style.axes(ax), result.shares(places)
+    shown = np.argsort(-shares, kind="stable")[: style.checked_most(most)]
+    ax.barh(
+        np.arange(len(shown)), shares[shown], color=RED if verdicts.flagged[places].any() else BLUE
+    )
+    names = distinct([result.model.feature_names[at] for at in shown], 28)
+    ax.set_yticks(np.arange(len(shown)), [style.plain(name, 200) for name in names])
+    ax.set(
+        ylim=(len(shown) - 0.4, -0.6),
+        xlabel="Share of T² or Q, whichever is further over its limit",
+    )
+    ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    style.note(
+        ax,
+        title,
+        f"The first {len(shown)} of {len(shares):,} variables" * (len(shown) < len(shares)),
+    )
+    return ax
 
 
 def draw_outliers(screened: Screened, ax: Axes | None, named: int = 10) -> Axes:

@@ -1,27 +1,22 @@
 """The standard figures of a fit, drawn from one sample of its rows."""
 
-import io
-import threading
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
-import matplotlib
-import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.layout_engine import ConstrainedLayoutEngine
 
-from prinax.analysis.outliers.one_table import textbook_limits
+from prinax.analysis.outliers.one_table import limits_of_own_rows
 from prinax.analysis.outliers.residuals import live_components
-from prinax.errors import PrinaxError, announce, option
+from prinax.errors import PrinaxError
+from prinax.fitting.fitter import refitted
+from prinax.kinds import Classical, Robust
 from prinax.model import Model
 from prinax.views.fitted import Fitted
 from prinax.views.plots import style
 from prinax.views.plots.arrows import correlation_circle
 from prinax.views.plots.charts import Screened, draw_control_chart, draw_outliers
 from prinax.views.plots.colouring import Colouring, colouring, label_colourings, most_natural
+from prinax.views.plots.pictures import picture
 from prinax.views.plots.scores import draw_scores, draw_scores_3d
 from prinax.views.plots.scree import scree
 from prinax.views.plots.weights import draw_heatmap, loadings
@@ -36,42 +31,34 @@ ALPHA = 0.01
 MOST_COLOURINGS = 50
 MOST_COMPONENTS = 10  # whose scores are sampled
 
-SETTINGS: Any = {
-    "svg.fonttype": "none",  # Text stays text: a viewer's fonts cover every script.
-    "svg.hashsalt": "",
-    "pdf.fonttype": 42,  # TrueType, as journals ask
-    "text.usetex": False,  # TeX would run a name as code.
-    "text.parse_math": True,
-    "figure.autolayout": False,
-    "figure.constrained_layout.use": False,
-}
-
-# Matplotlib's settings belong to the whole process.
-_settings = threading.Lock()
-
 
 class Overview:
     """A model with the data that it was fitted to, and the weights of that fit."""
 
-    def __init__(self, model: Model, data: Any, color: Any = None, weights: Any = None) -> None:
+    def __init__(
+        self, model: Model, data: Any, color: Any = None, weights: Any = None, robust: bool = True
+    ) -> None:
         self.model, self.fitted, self.color = model, Fitted(model, data, weights), color
-        self.components = style.chosen(model, None, MOST_COMPONENTS)
+        self.components, self.robust = style.chosen(model, None, MOST_COMPONENTS), robust
         self.screen, self.why_unscreened = self._screen()
         self.sample = sample_rows(model, self.fitted, self.components, self.screen)
 
     def _screen(self) -> tuple[Screen | None, str]:
-        model = self.model
+        model, rows = self.model, self.fitted
         if model.decomposition.residual_variance <= 1e-12 * model.total_variance:
             # With every component kept, no row could be seen to break the pattern.
             count = fewest_passing(model.explained_variance_ratio, USUAL_SHARE)
             model = model.truncate(min(count, model.n_components))
         try:
-            live_components(model)
+            if not live_components(model):
+                return None, "All rows are the same."
+            if self.robust and type(model.kind) is Classical:
+                model = refitted(model, rows, Robust())
+            return Screen(
+                model, limits_of_own_rows(model, rows.but(**model.pipeline._asdict()), ALPHA)
+            ), ""
         except PrinaxError as refusal:
             return None, str(refusal)
-        if not np.count_nonzero(~model.decomposition.null):
-            return None, "All rows are the same."
-        return Screen(model, textbook_limits(model, self.fitted, ALPHA, new_rows=False)), ""
 
     @cached_property
     def _of_labels(self) -> list[Colouring]:
@@ -121,27 +108,4 @@ class Overview:
         return figure
 
     def picture(self, name: str, format: str) -> bytes:
-        """A "png", "svg" or "pdf" file. It has no date, so the same fit gives the same bytes."""
-        file = io.BytesIO()
-        metadata = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(format)
-        with _settings, matplotlib.rc_context(SETTINGS), _missing_glyphs(format):
-            figure = self.figure(name)
-            # Laid out here, because `savefig` would do so by drawing everything once more.
-            ConstrainedLayoutEngine().execute(figure)
-            figure.set_layout_engine(None)
-            dpi = 130 if format == "svg" else 200
-            figure.savefig(file, format=format, dpi=dpi, metadata=metadata)
-        return file.getvalue()
-
-
-@contextmanager
-def _missing_glyphs(format: str) -> Iterator[None]:
-    """One notice in place of a warning for each character, and none where a viewer draws them."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.filterwarnings("always", "Glyph .* missing from")
-        yield
-    for warning in caught:
-        if not str(warning.message).startswith("Glyph"):
-            warnings.warn(warning.message, stacklevel=2)
-        elif format != "svg":
-            announce(f"The font lacks some characters. {option('plot_format', 'svg')} shows all.")
+        return picture(partial(self.figure, name), format)

@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from prinax.analysis.how_many import how_many
+from prinax.analysis.how_many import count_by_chance
 from prinax.analysis.select.selection import select_features
 from prinax.core import Array
 from prinax.errors import PrinaxError, counted
+from prinax.fitting.weighting import has_doubtful_weights
 from prinax.model import Model
 from prinax.model.summary import heaviest, remarks
 from prinax.views import words
@@ -39,7 +40,7 @@ def findings(overview: Overview) -> list[Finding]:
     titles = {at: f"PC{at + 1} ({percent(model.explained_variance_ratio[at])})" for at in described}
     meanings = tuple(Point(title, " ".join(_meaning(overview, at))) for at, title in titles.items())
     found = [
-        Finding("How many components matter", " ".join(_how_many(model))),
+        Finding("How many components matter", " ".join(_how_many(overview))),
         Finding("What each component means", reading, meanings),
         Finding("Which rows are unusual", *unusual_rows(overview)),
         Finding("Which columns carry the information", _key_columns(overview)),
@@ -51,7 +52,7 @@ def findings(overview: Overview) -> list[Finding]:
 
 def _cautions(overview: Overview) -> Iterator[str]:
     model, sample = overview.model, overview.sample
-    if sample.n_rows != model.n_samples:
+    if sample.n_rows != model.n_samples + model.n_set_aside:
         yield (
             f"The model was fitted to {counted(model.n_samples, 'row')}, but {sample.n_rows:,} are "
             "shown here. The shares, the loadings and the limits describe those of the fit."
@@ -64,7 +65,8 @@ def _cautions(overview: Overview) -> Iterator[str]:
     yield from remarks(model)
 
 
-def _how_many(model: Model) -> Iterator[str]:
+def _how_many(overview: Overview) -> Iterator[str]:
+    model = overview.model
     shares, count = model.explained_variance_ratio, model.n_components
     two = f", and the first two {percent(shares[:2].sum())}" * (count > 2)
     yield f"The first component holds {percent(shares[0])} of the variation between the rows{two}."
@@ -75,8 +77,13 @@ def _how_many(model: Model) -> Iterator[str]:
     else:
         yield f"The {count:,} components kept here hold {percent(shares.sum())}."
     complete = model.decomposition.discarded is not None
-    if complete and model.pipeline.scaler.center and model.n_features > 1:
-        clear = how_many(model)["parallel"]
+    if (
+        complete
+        and model.pipeline.scaler.center
+        and model.n_features > 1
+        and not has_doubtful_weights(model)
+    ):
+        clear = count_by_chance(model, overview.fitted.stepped())
         which = {0: "None is", 1: "Only the first is"}.get(clear, f"The first {clear:,} are")
         yield f"{which} stronger than unrelated columns would give by chance (parallel analysis)."
         if 0 < clear < count:

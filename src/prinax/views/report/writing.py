@@ -3,7 +3,7 @@
 import os
 from base64 import b64encode
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -14,7 +14,7 @@ from prinax.analysis.outliers.screening import verdict_columns, worst_first
 from prinax.atomic import atomic_path
 from prinax.errors import counted, printable
 from prinax.model.summary import Summary, preparation
-from prinax.options import FITTING
+from prinax.options import FITTING, require_choice
 from prinax.paths import without_folders
 from prinax.results.labelled import Table
 from prinax.solvers.signs import rule_signs
@@ -39,6 +39,7 @@ def report(
     color: Any = None,
     title: str | None = None,
     weights: Any = None,
+    kind: Literal["robust", "classical"] = "robust",
 ) -> Path:
     """Write findings, figures, tables and an interactive view as one file, and return its path.
 
@@ -49,18 +50,20 @@ def report(
         color: A column's name, or a value for each row. By default a label with a few groups.
         title: The heading. By default it names the data's file.
         weights: Those of the fit, if they were not a column of the data.
+        kind: Of the fit that finds the unusual rows, as for `outliers`.
 
     >>> prinax.report(model, rows, "report.html").name
     'report.html'
     """
     model = as_model(model)
+    require_choice("kind", kind, ("robust", "classical"))
     source = as_source(data, model.pipeline.column_names() if model.columns else None)
     if source.origin.paths:
         from prinax.storage.files.writing import check_outputs
 
         check_outputs([path], source.origin.paths)
     with atomic_path(path) as scratch:
-        overview = Overview(model, source, color, weights)
+        overview = Overview(model, source, color, weights, kind == "robust")
         write_report(overview, scratch, _python(overview), title)
     return Path(path)
 
@@ -135,19 +138,19 @@ def _python(overview: Overview) -> str:
         "missing": pipeline.missing,
         "max_missing": pipeline.max_missing,
         "weights": pipeline.weights if isinstance(pipeline.weights, str) else None,
+        "weight_kind": pipeline.weight_kind,
+        "impute_rank": pipeline.impute_rank,
     }
-    if pipeline.weights:
-        counts = np.isclose(overview.fitted.weight_factor, 1)
-        options["weight_kind"] = "frequency" if counts else "relative"
     spelled = "".join(f", {k}={v!r}" for k, v in options.items() if v != FITTING.defaults[k])
     steps = ", ".join(f"prinax.steps.{step!r}" for step in model.steps)
     vector = ", weights=weights" * (pipeline.weights is True)
-    kind = f", kind=prinax.kinds.{model.kind!r}" * (model.kind.name() != FITTING.defaults["kind"])
+    kind = f", kind=prinax.kinds.{model.kind!r}" * (model.kind.name() != "classical")
     spelled += f", steps=[{steps}]" * bool(steps) + kind + vector
     spelled += ", column_weights=column_weights" * (scaler.column_weights is not None)
     flipped = ", ".join(map(str, np.flatnonzero(rule_signs(model.components) < 0)))
     color = f", color={overview.color!r}" if isinstance(overview.color, str) else ""
     color = color or ", color=color" * (overview.color is not None)
+    plain = ', kind="classical"' * (not overview.robust)
     flip = f".flip({flipped})" if flipped else ""
     fit = f"model = prinax.fit(data, {model.n_components}{spelled}){flip}"
-    return f'{fit}\nprinax.report(model, data, "report.html"{color}{vector})'
+    return f'{fit}\nprinax.report(model, data, "report.html"{color}{vector}{plain})'
