@@ -89,7 +89,8 @@ def test_a_column_that_never_moved_is_flagged_once_it_does():
 
 def test_a_gap_is_no_alarm_in_a_column_that_had_gaps():
     gappy = np.where(np.random.default_rng(0).random(NEW.shape) < 0.1, np.nan, NEW)
-    assert prinax.monitor(gappy[:300], 3, missing="impute").check(gappy[300:]).flagged.mean() < 0.03
+    normal = np.where(np.eye(*NORMAL.shape), np.nan, NORMAL)
+    assert prinax.monitor(normal, 3, missing="impute").check(gappy).flagged.mean() < 0.03
 
 
 def test_a_live_feed_is_judged_as_it_comes_and_is_not_kept(monkeypatch):
