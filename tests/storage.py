@@ -75,6 +75,44 @@ def zarr_array(rows, folder):
     return library("zarr").create_array(folder / "rows.zarr", data=rows, chunks=(100, 30))
 
 
+def annotated(values):
+    """With plain objects as text, which every release of anndata can write."""
+    names = ([f"{x}{i}" for i in range(n)] for x, n in zip("cv", values.shape, strict=True))
+    cells, genes = (pd.DataFrame(index=pd.Index(each, object)) for each in names)
+    return library("anndata").AnnData(values, cells, genes)
+
+
+def h5ad(rows, folder, form=sp.csr_matrix):
+    annotated(form(rows)).write_h5ad(folder / "rows.h5ad")
+    return folder / "rows.h5ad"
+
+
+def backed(rows, folder):
+    return library("anndata").read_h5ad(h5ad(rows, folder, sp.csc_matrix), backed="r")
+
+
+def field(rows, _=None):
+    return library("xarray").DataArray(rows, {"v": list(frame(rows))}, ("time", "v"), "rows")
+
+
+def netcdf(rows, folder):
+    field(rows).T.to_netcdf(folder / "rows.nc", engine="h5netcdf")
+    return folder / "rows.nc"
+
+
+def survey(ending):
+    def store(rows, folder):
+        getattr(library("pyreadstat"), f"write_{ending}")(frame(rows), folder / f"rows.{ending}")
+        return folder / f"rows.{ending}"
+
+    return store
+
+
+def vectors_in_parquet(rows, folder):
+    pd.DataFrame({"v": list(rows)}).to_parquet(folder / "rows.parquet", row_group_size=100)
+    return folder / "rows.parquet"
+
+
 def strict_array(rows, _):
     xp = library("array_api_strict")
     return xp.asarray(rows, device=xp.Device("device1"))
@@ -112,6 +150,17 @@ STORAGE = {
     "dask frame": lambda rows, _: library("dask.dataframe").from_pandas(frame(rows), 2),
     "h5py": hdf5_dataset,
     "zarr": zarr_array,
+    "anndata": lambda rows, _: annotated(sp.csr_matrix(rows)),
+    "backed anndata": backed,
+    "h5ad": h5ad,
+    "xarray": field,
+    "dask field": lambda rows, _: field(rows).chunk(time=70),
+    "netcdf": netcdf,
+    "spss": survey("sav"),
+    "stata": survey("dta"),
+    "vectors in pandas": lambda rows, _: pd.DataFrame({"v": list(rows), "size": 1.5}),
+    "vectors in polars": lambda rows, _: library("polars").DataFrame({"v": rows}),
+    "vectors in parquet": vectors_in_parquet,
     **SPARSE,
     **DEVICES,
 }

@@ -59,7 +59,7 @@ class FitOptions(TypedDict, total=False):
     impute_rank: Annotated[int | None, About(None, "Components to impute from.", "N")]
     scale: Annotated[Scale | None, About(None, "For each column.")]
     feature_range: Annotated[tuple[float, float], About((0, 1), "Of minmax.", "LOW HIGH")]
-    column_weights: Annotated[Any, About(None, "Multiply variances: a=2,b=0.5.", "WEIGHTS")]
+    column_weights: Annotated[Any, About(None, "a=2,b=0.5 or cos-latitude.", "WEIGHTS")]
     center: Annotated[bool, About(True, "Subtract the column means.")]
     kind: Annotated["Kind | str | None", About(None, "Classical; robust for outliers.", "KIND")]
     whiten: Annotated[bool, About(False, "Give the scores unit variance.")]

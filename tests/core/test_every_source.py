@@ -36,7 +36,7 @@ def test_values_signs_and_scores_do_not_depend_on_source_or_solver(
     scores = on_host(model.transform(data))
     expected = scaled_table(rows, "zscore") @ model.components.T
     np.testing.assert_allclose(scores, expected, atol=1e-4 if dtype == "f4" else 1e-10)
-    assert scores.dtype == ("f8" if storage in ("lists", "csv") else dtype)
+    assert scores.dtype == ("f8" if storage in ("lists", "csv", "spss", "stata") else dtype)
 
 
 WEIGHTS = np.arange(120) % 4
@@ -77,7 +77,7 @@ def test_every_option_gives_the_result_of_the_plain_array(storage, options, tmp_
 def test_a_bad_value_is_placed_in_every_source(storage, tmp_path):
     rows = half_empty(300, 9)
     rows[211, 4] = rows[290, 1] = np.nan
-    place = r"(row 211|line 213|part2.parquet, row 12)\b.* column (4|'v4')"
+    place = r"(row 211|line 213|part2.parquet, row 12|rows\.\w+, row 212)\b.* column (4|'v\[?4]?')"
     with pytest.raises(prinax.PrinaxError, match=f"missing value.*{place}"):
         prinax.fit(STORAGE[storage](rows, tmp_path), 2)
 

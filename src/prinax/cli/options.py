@@ -135,7 +135,7 @@ class Fitting:
         from prinax.cli.fields import warn_of_depth
         from prinax.steps.presets import PRESETS
 
-        if preset := self._given["preset"] or getattr(table.files[0], "preset", None):
+        if preset := self._given["preset"] or table.files[0].preset:
             self._use_preset(preset)
             self._count = min(PRESETS[preset].components, table.estimated_rows - 1, table.width)
         else:

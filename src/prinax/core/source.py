@@ -14,6 +14,7 @@ from prinax.core.arrays import FLOAT64, Array, DType, Rows
 from prinax.core.block import Block, CellError
 from prinax.errors import PrinaxError
 from prinax.schema.choice import Schema
+from prinax.schema.grid import Grid
 from prinax.schema.names import identifying
 
 if TYPE_CHECKING:
@@ -49,6 +50,16 @@ class Origin(NamedTuple):
     first_row: int = 0  # People count the rows of a file from 1, and those of an array from 0.
 
 
+class GapCounts(NamedTuple):
+    """The gaps of each row and column, and each column's sum and range without them."""
+
+    in_row: Array
+    in_column: Array
+    sums: Array
+    low: Array
+    high: Array
+
+
 class Source(ABC):
     """A table of numbers, wherever it lives."""
 
@@ -58,6 +69,8 @@ class Source(ABC):
     dtype: DType = FLOAT64  # of the results
     notices: tuple[str, ...] = ()
     origin = Origin()
+    layer = ""  # which of a container's matrices this is
+    grid: Grid = ()  # of a field, whose cells are the columns
 
     # What the cost model needs to know.
     narrow = False  # the blocks are float32, so float32 arithmetic is worth a try
@@ -175,6 +188,36 @@ class Source(ABC):
     def with_variables(self, table: Any) -> Any:
         """The table that came in, with its gaps taken from a result of `like`."""
         return table
+
+    # What a storage may do better than a pass or a wrapper. None leaves it to those.
+
+    def direct(self) -> "Source":
+        """The same numbers, in the form that is quickest to pass over."""
+        return self
+
+    def only(self, columns: Array) -> "Source | None":
+        return None
+
+    def filled_with(self, values: Array) -> "Source | None":
+        """With each column's value in its gaps."""
+        return None
+
+    def gap_counts(self) -> GapCounts | None:
+        return None
+
+    # What containers add.
+
+    def in_layer(self, layer: str) -> "Source":
+        """On the layer that a model was fitted on, unless the user chose another."""
+        return self
+
+    def masked(self) -> tuple[int, ...]:
+        """The columns that are no part of the data, such as the land of an ocean field."""
+        return ()
+
+    def on_grid(self, result: Any, grid: Grid) -> Any:
+        """A result of `like` whose columns are the cells of this grid, in the grid's shape."""
+        return result
 
     # Storage with named columns gives `schema`, `select` and `column`. The rest follows.
 

@@ -21,7 +21,7 @@ Decomposed = tuple[Prepared, Kind, Solved, tuple[str, ...]]  # the last: notices
 
 
 def decompose_gappy(rows: Prepared, request: Request, dtype: DType) -> Decomposed:
-    missing, rows = request.missing, rows.but(missing=request.missing)
+    missing, rows = request.missing, rows.but(missing=request.missing, aside=())
     rows.numbers = rows.numbers.for_many_passes()
     raw = take_census(rows.numbers)
     aside, notices = _too_empty(raw, rows.pipeline.column_names(), request)

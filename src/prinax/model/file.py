@@ -18,6 +18,7 @@ from prinax.kinds import KINDS
 from prinax.kinds.kind import Decomposition
 from prinax.model.model import Model
 from prinax.options import FITTING, Path
+from prinax.schema.grid import GridAxis, is_grid
 from prinax.solvers import SolverReport
 from prinax.steps import STEPS
 from prinax.steps.gaps import Filler
@@ -52,6 +53,8 @@ SCALARS: Checks = {
     "weight_kind": FITTING.choices["weight_kind"].__contains__,
     "outliers": lambda value: _is(int)(value) and value < 2**63,
     "n_samples": lambda value: _is(int)(value) and value < 2**63,
+    "layer": _is(str),
+    "grid": is_grid,
     "effective_samples": lambda value: _is(int, float)(value) and value > 1,
     "scaling": FITTING.choices["scale"].__contains__,
     "feature_range": lambda value: list(map(type, value)) == [float, float],
@@ -166,11 +169,8 @@ def _from_version_1(header: dict[str, Any], n_features: int) -> dict[str, Any]:
         lags and {"name": "lags", "n": lags},
     ]
     added = {"kind": {"name": "classical"}, "n_columns": n_features // (lags + 1), "aside": []}
-    added |= {
-        "weight_kind": "frequency" if header["weights"] else None,
-        "outliers": 0,
-        "of_matrix": False,
-    }
+    added |= {"weight_kind": "frequency" if header["weights"] else None, "outliers": 0}
+    added |= {"of_matrix": False, "layer": "", "grid": []}
     return header | added | {"max_missing": 1.0, "steps": list(filter(None, steps))}
 
 
@@ -200,6 +200,7 @@ def _read_model(archive: zipfile.ZipFile, header: dict[str, Any]) -> Model:
     steps = enumerate(header["steps"])
     fields |= {
         "null": fields["null"] != 0,
+        "grid": tuple(map(GridAxis._make, fields["grid"])),
         "gaps": None if fields["gaps"] is None else fields["gaps"].astype(np.int64),
         "solver": SolverReport(**_checked(header["solver"], SOLVER)),
         "kind": _read_plugin(archive, "kind_", header["kind"], KINDS),

@@ -137,7 +137,8 @@ class Model:
         """
         source, names = open_scores(self, scores), self.pipeline.restored_names
         if to is None:
-            return source.like(reconstructed(self, source), names, slice(None))
+            rows = source.like(reconstructed(self, source.direct()), names, slice(None))
+            return source.on_grid(rows, self.pipeline.grid)
         if step := self.pipeline.lasting():
             announce(f"The scores hold no original levels, so these are the {step.words()}.")
         # Beside scores, even a column of numbers is a label.
@@ -182,6 +183,32 @@ class Model:
         rows = Prepared(self.pipeline, data)
         scale = partial(self.pipeline.scaler.apply, dtype=rows.given.dtype)
         return rows.like(rows.filled().map(scale, Needs(dense=True)), lambda: self.feature_names)
+
+    def annotate(self, adata: Any, *, layer: str | None = None) -> None:
+        """Put the scores and the components into `adata`, where scanpy does. Returns nothing.
+
+        They are obsm["X_pca"], varm["PCs"] and uns["pca"]. The `layer` is by default the fit's.
+
+        >>> import anndata
+        >>> model.annotate(adata := anndata.AnnData(rows))
+        >>> adata.obsm["X_pca"].shape
+        (4, 2)
+        """
+        from prinax.model.fields import annotate
+
+        annotate(self, adata, layer)
+
+    def components_like(self, field: Any) -> Any:
+        """Return the components on the grid of an xarray `field`, with NaN where it was masked.
+
+        >>> import xarray
+        >>> field = xarray.DataArray(np.arange(24.0).reshape(4, 2, 3), dims=("time", "y", "x"))
+        >>> prinax.fit(field, 1).components_like(field).dims
+        ('component', 'y', 'x')
+        """
+        from prinax.model.fields import components_like
+
+        return components_like(self, field)
 
     def truncate(self, n_components: int) -> "Model":
         """Return the model with only its first `n_components` components.

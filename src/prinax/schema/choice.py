@@ -17,6 +17,7 @@ class Heading(NamedTuple):
     names: Sequence[str]
     roles: Sequence[Role]
     named: bool = True  # False where the names are made up
+    guessed: bool = True  # False where the format says which columns are the variables
 
 
 class Schema(NamedTuple):
@@ -55,7 +56,7 @@ class Schema(NamedTuple):
         labels = [name for name in others if name in marked or name in found]
         notices: tuple[str, ...] = ()
         unasked = [f"{name!r} ({roles[name].value})" for name in found if name not in marked]
-        if unasked and wanted is None and not options["columns"]:
+        if unasked and wanted is None and not options["columns"] and heading.guessed:
             kept = f"Kept as labels, not as variables: {series(unasked)}."
             notices = (Message(f"{kept} {option('columns')} overrides this."),)
         naming = [n for n in found if n == names[0] or roles[n] in (Role.INDEX, Role.IDENTIFIER)]
@@ -87,7 +88,7 @@ def renamed(
     heading: Heading, wanted: Sequence[str], options: ReadOptions
 ) -> tuple[list[str], list[str]]:
     """The names, with the wanted ones on the columns that hold them, and a notice."""
-    place, names, roles, named = heading
+    place, names, roles, named, _ = heading
     found, notices = match(wanted, names), []
     aside = present([*options["exclude"], *options["labels"]], names)
     free = [j for j, name in enumerate(names) if name not in aside]

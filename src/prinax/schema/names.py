@@ -92,6 +92,8 @@ def pick(requests: Sequence[str], names: Sequence[str], place: str) -> dict[str,
         for item in filter(None, items):
             if item in found:
                 picked[names[found[item]]] = True
+            elif f"{item}[0]" in names:  # a column of vectors
+                picked |= {name: True for name in names if name.startswith(f"{item}[")}
             elif ":" in item:
                 for name in _span(item, names, place):
                     picked.setdefault(name, False)

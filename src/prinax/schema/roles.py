@@ -14,6 +14,7 @@ class Role(Enum):
     INDEX = "index"
     IDENTIFIER = "identifier"
     SUMMARY = "summary"  # what a read counter could not assign to any gene
+    LABEL = "label"  # the format itself says so
     BLANK = "blank"  # no name and no values, as a separator at the end of each line leaves
 
 

@@ -64,6 +64,13 @@ def _merge(total: Census | None, more: Census | None) -> Census | None:
 
 
 def take_census(source: Source) -> Census:
+    if counts := source.gap_counts():
+        in_row, gaps, *measures = counts
+        empty = np.flatnonzero(in_row == source.width)
+        rows = len(in_row), int(np.count_nonzero(in_row)), len(empty)
+        return Census._make(
+            [*rows, gaps, 1.0 * len(in_row) - gaps, *measures, empty[:MOST_NAMED].tolist()]
+        )
     return require_rows(source.reduce(_census_of, _merge, Needs(dense=True)))
 
 

@@ -12,6 +12,8 @@ from prinax.steps.prepared import Prepared
 from prinax.storage import made_by, on_host
 
 NAME = option("column_weights")
+BY_AREA = "cos-latitude"
+_is_field = made_by("xarray", having="coords")
 ROUNDED_ZERO = 1e-6  # of the largest weight; in float32, the cosine of 90° is negative
 
 
@@ -21,7 +23,19 @@ def variable_weights(given: Any, rows: Prepared) -> Array | None:
         return None
     pipeline = rows.pipeline
     columns, width = pipeline.columns or made_up(pipeline.n_columns), pipeline.widths()[-1]
-    if isinstance(given, str) and "=" in given:
+    spatial = given == BY_AREA if isinstance(given, str) else getattr(given, "ndim", 0) > 1
+    if pipeline.grid and (spatial or _is_field(given)):
+        from prinax.storage.containers.fields import cell_weights
+
+        cells = cell_weights(given, pipeline.grid)
+        given = (
+            [cells.get(name, 1.0) for name in columns] if pipeline.columns else [*cells.values()]
+        )
+    elif _is_field(given) and given.ndim == 1:
+        given = given.to_series()
+    elif isinstance(given, str) and spatial:
+        raise PrinaxError(f"{option('column_weights', BY_AREA)} needs a field with a latitude.")
+    elif isinstance(given, str) and "=" in given:
         given = _parsed(given)
     if isinstance(given, Mapping) or made_by("pandas", having="iloc")(given):
         weights = _by_name(given, columns, pipeline.columns is not None)

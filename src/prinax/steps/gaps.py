@@ -48,6 +48,8 @@ class Filler(NamedTuple):
     factors: Array
 
     def apply(self, source: Source) -> Source:
+        if not len(self.factors) and (filled := source.filled_with(self.offset)):
+            return filled
         wrapped = source.then(self.fill, Needs(dense=True))
         wrapped.read_cost += 1e-8
         return wrapped

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from prinax.core import Array, Block, Rows, Source, weights_of
+from prinax.schema.grid import Grid
 from prinax.schema.names import made_up
 from prinax.steps.gaps import Filler, find_gaps, usable_rows
 from prinax.steps.scaler import UNFITTED, Scaler
@@ -29,6 +30,8 @@ class Pipeline(NamedTuple):
     weight_kind: str | None = None  # as given; or "relative", for weights that are not whole
     of_matrix: bool = False  # it was given a covariance matrix, so it knows no means
     outliers: int = 0  # the rows that the kind of PCA set aside
+    layer: str = ""
+    grid: Grid = ()
 
     @property
     def history(self) -> int:

@@ -9,7 +9,7 @@ import numpy as np
 
 from prinax.core import Array, Block, CellError, Merge, Needs, Rows, Source, T, weights_of
 from prinax.core import weights as weighing
-from prinax.errors import PrinaxError, announce, series
+from prinax.errors import PrinaxError, announce, counted, series
 from prinax.steps.gaps import find_gaps, usable_rows, without_gappy_rows
 from prinax.steps.pipeline import Pipeline
 from prinax.steps.step import LabelColumns, Step, only_rows, run, with_result
@@ -36,12 +36,16 @@ class Prepared:
         """Without a pipeline, all of the data's variables enter an empty one."""
         wanted = pipeline.column_names() if pipeline and pipeline.columns else None
         self.given, self.device = as_source(data, wanted), device
+        if pipeline and pipeline.layer:
+            self.given = self.given.in_layer(pipeline.layer)
         self.vector: Array | None = None  # the weights, where they came as one
         self.weighted, self.labels = weights is not None, LabelColumns(self.given)
         numbers = self.numbers = self._weigh(weights)
         if pipeline is None:
             named = self.given.schema.spelled([weights])[0] if isinstance(weights, str) else None
             pipeline = Pipeline(numbers.names, numbers.width, named or self.weighted)
+            if self.given.layer or self.given.grid:
+                pipeline = _of_container(pipeline, self.given)
         elif numbers.width != pipeline.n_columns and not (wanted and numbers.names):
             takes = f"the model takes {pipeline.n_columns}"
             raise PrinaxError(f"The data has {numbers.width} columns, but {takes}.")
@@ -198,6 +202,12 @@ class Prepared:
                 announce(f"{name!r} has values without a {step.words()}, so none is taken.")
         column: Array = block.values[:, 0]
         return column
+
+
+def _of_container(pipeline: Pipeline, given: Source) -> Pipeline:
+    aside = given.masked()
+    notices = (f"Masked {counted(len(aside), 'cell')} without any value.",) if aside else ()
+    return pipeline._replace(layer=given.layer, grid=given.grid, aside=aside, notices=notices)
 
 
 def checked_block(gaps_allowed: bool, block: Block) -> Block:

@@ -149,6 +149,11 @@ def columns_at(columns: Array, block: Block) -> Block:
 
 def narrowed(columns: Array, source: Source) -> Source:
     """Only these columns of a source."""
+    if picked := source.only(columns):
+        names = source.column_name
+        vars(picked).update(names=None, locate=source.locate)
+        vars(picked).update(column_name=lambda column: names(columns.item(column)))
+        return picked
     wrapped = source.then(partial(columns_at, columns))
     wrapped.width, wrapped.names, wrapped.traced = len(columns), None, columns.item
     return wrapped

@@ -45,6 +45,8 @@ STORAGES = [
     Storage(
         "prinax.storage.sliced", made_by("h5py", "zarr", "h5netcdf", "netCDF4", having="dtype")
     ),
+    Storage("prinax.storage.containers.cells", made_by("anndata", having="obs")),
+    Storage("prinax.storage.containers.fields", made_by("xarray", having="coords"), False),
     Storage("prinax.storage.device", is_tensor),
     Storage("prinax.storage.batches", lambda x: callable(x) or isinstance(x, Iterator), False),
 ]
@@ -95,6 +97,7 @@ def on_host(values: Any) -> Any:
 
 def on_device(source: Source, device: str | None) -> Source:
     """The source, with its blocks streamed through a GPU where one is named."""
+    source = source.direct()
     if device is None or device == "cpu":
         return source
     from prinax.storage.device import through_device

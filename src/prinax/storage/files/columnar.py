@@ -14,6 +14,7 @@ from prinax.errors import PrinaxError
 from prinax.options import ReadOptions, Wanted
 from prinax.schema.roles import judged_rows, typed_roles
 from prinax.schema.text import as_frame, parsed
+from prinax.storage.containers.vectors import with_vectors
 from prinax.storage.files.limits import MAX_LINE_BYTES, check_width
 from prinax.storage.files.part import Batch, Part, row_spans
 from prinax.storage.files.text.decoding import File
@@ -27,7 +28,11 @@ _STREAMS = WeakKeyDictionary[File, pl.DataFrame]()
 
 def open_columnar(form: str, file: File, options: ReadOptions, wanted: Wanted) -> Part:
     part = Columnar(partial(_scan, form, file), file.place, form, options, _stored(form, file))
-    return turned(part, options, wanted)
+    return (
+        turned(part, options, wanted)
+        if options["transpose"]
+        else with_vectors(part, options, wanted)
+    )
 
 
 def _stored(form: str, file: File) -> Any:
@@ -108,9 +113,14 @@ class Columnar(Part):
             cause = f"{self.description} file: {str(error).splitlines()[0]}"
             raise PrinaxError(f"{self.place} is a damaged {cause}") from None
 
-    def _rows(self, positions: Sequence[int], start: int, stop: int) -> pl.DataFrame:
+    def rows(self, positions: Sequence[int], start: int, stop: int) -> pl.DataFrame:
         with self._reading():
             return self._scan().slice(start, stop - start).select(pl.nth(positions)).collect()
+
+    def pieces(self, positions: Sequence[int], length: int) -> Iterator[pl.DataFrame]:
+        """For columns too large to be decoded again for each slice."""
+        with self._reading():
+            yield from self._scan().select(pl.nth(positions)).collect_batches(chunk_size=length)
 
     def read(self, variables: Sequence[int], labels: Sequence[int]) -> Iterator[Batch]:
         # For any slice polars maps its whole row group, which may hold a million rows. Taking a
@@ -119,14 +129,14 @@ class Columnar(Part):
         for start, stop in row_spans(self.count(), (len(variables) + 4 * len(labels)) // 3):
             values = np.empty((stop - start, len(variables)), self.dtype(variables), order="F")
             for first in range(0, len(variables), step):
-                columns = self._rows(variables[first : first + step], start, stop)
+                columns = self.rows(variables[first : first + step], start, stop)
                 for at, column in enumerate(columns, first):
-                    values[:, at] = self._numbers(column, start)
-            frame = self._rows(labels, start, stop) if labels else pl.DataFrame()
+                    values[:, at] = self.numbers(column, start)
+            frame = self.rows(labels, start, stop) if labels else pl.DataFrame()
             frame.columns = [self.names[j] for j in labels]
             yield Batch(values, frame, stop / self.count())
 
-    def _numbers(self, column: pl.Series, start: int) -> np.ndarray:
+    def numbers(self, column: pl.Series, start: int) -> np.ndarray:
         if column.dtype.is_float():
             return column.to_numpy()
         if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null):

@@ -56,7 +56,8 @@ def one_table(
     notices += [f"{empty[0]} Left out {counted(len(empty), 'such file')}."] if empty else []
     schema = schema._replace(notices=tuple(map(Message, notices)))
     codes = numbers_among(options["missing_values"])
-    return FileSource(tuple(parts), schema, codes, real=real_values(options, wanted))
+    table = parts[0].table or FileSource
+    return table(tuple(parts), schema, codes, real=real_values(options, wanted))
 
 
 def _schema(part: Part, options: ReadOptions, wanted: Wanted) -> Schema:
@@ -67,7 +68,8 @@ def _schema(part: Part, options: ReadOptions, wanted: Wanted) -> Schema:
         items = items_of(options[name], [*part.spent, *part.names])
         options[name] = [item for item in items if item not in part.spent]
     try:
-        return Schema.of(Heading(part.place, part.names + keys, roles, part.named), options, wanted)
+        heading = Heading(part.place, part.names + keys, roles, part.named, part.guessed)
+        return Schema.of(heading, options, wanted)
     except PrinaxError as error:
         raise PrinaxError(f"{error.message.template} It was read as {part.description}.") from None
 

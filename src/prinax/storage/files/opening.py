@@ -13,12 +13,15 @@ from urllib.parse import unquote
 from prinax.errors import Message, PrinaxError, listing, option
 from prinax.options import READING, ReadOptions, Wanted
 from prinax.storage.files.columnar import open_columnar, typed_frame
+from prinax.storage.files.hdf5 import open_classic, open_hdf5
 from prinax.storage.files.joining import one_table, settled_marks, with_limits
 from prinax.storage.files.limits import check_packing
 from prinax.storage.files.matrices import open_matrix
 from prinax.storage.files.metadata import Metadata
 from prinax.storage.files.part import Part
+from prinax.storage.files.plink import open_bed
 from prinax.storage.files.source import FileSource
+from prinax.storage.files.surveys import STATA_STARTS, open_survey
 from prinax.storage.files.text.decoding import File
 from prinax.storage.files.text.delimited import open_text
 from prinax.storage.files.workbook import open_workbook
@@ -26,7 +29,7 @@ from prinax.storage.frames import FrameSource
 
 _DATA_FILE = re.compile(
     r"(?i)(?!readme|licen[cs]e|[._]|~\$).*\.(csv|tsv|tab|txt|dat|data|xls[xmb]?|ods|parquet|pq"
-    r"|arrow|feather|ipc|np[yz]|mtx)(\.gz)?"
+    r"|arrow|feather|ipc|np[yz]|mtx|h5ad|nc4?|sav|dta)(\.gz)?"
 )
 _NO_KEY = "__HIVE_DEFAULT_PARTITION__"
 _LAYOUT: tuple[str, ...]
@@ -64,15 +67,15 @@ def open_source(data: Any, options: ReadOptions, wanted: Wanted) -> FileSource:
         return whole.but(empty=tuple(sorted(empty))) if empty else whole
 
     found = table({})
-    return _finished(table(marks) if (marks := settled_marks(found.files)) else found, options)
+    return finished(table(marks) if (marks := settled_marks(found.files)) else found, options)
 
 
 def open_frame(frame: FrameSource, options: ReadOptions, wanted: Wanted) -> FileSource:
     """A frame read as its Parquet file would be, for the options that a view cannot serve."""
-    return _finished(one_table([partial(typed_frame, frame, options)], options, wanted), options)
+    return finished(one_table([partial(typed_frame, frame, options)], options, wanted), options)
 
 
-def _finished(table: FileSource, options: ReadOptions) -> FileSource:
+def finished(table: FileSource, options: ReadOptions) -> FileSource:
     for name in _LAYOUT:
         if options.get(name) is not None and not any(name in part.takes for part in table.files):
             what = f"{table.files[0].place} ({table.files[0].description})"
@@ -124,15 +127,17 @@ FORMATS: dict[bytes, Callable[[File, ReadOptions, Wanted], Part]] = {
     b"\xff\xff\xff\xff": partial(open_columnar, "Arrow stream"),
     b"pk\x03\x04": _open_zip,
     b"\xd0\xcf\x11\xe0": open_workbook,
+    b"\x89hdf\r\n": open_hdf5,
+    b"l\x1b\x01": open_bed,
+    **dict.fromkeys([b"cdf\x01", b"cdf\x02"], open_classic),
+    **dict.fromkeys([b"$fl2", b"$fl3"], partial(open_survey, "SPSS")),
+    **dict.fromkeys(STATA_STARTS, partial(open_survey, "Stata")),
 }
 
 # What a file that no reader takes may be, by a pattern for its start.
 FOREIGN = {
-    "an HDF5 file": rb"\x89HDF",
-    "a NetCDF file": rb"CDF[\x01\x02\x05]",
+    "a NetCDF file of the variant CDF-5": rb"CDF\x05",
     "a MATLAB .mat file": rb"MATLAB \d\.\d MAT",
-    "an SPSS .sav file": rb"\$FL[23]",
-    "a Stata .dta file": rb"<stata_dta>",
     "a SAS file": rb"\0{12}\xc2\xea\x81\x60|HEADER RECORD\*{7}",
     "an R data file": rb"(RD[XAB]\d\n)?X\n\0\0\0",
     "a VCF file of genotypes": rb"##fileformat=VCF|BCF\x02",

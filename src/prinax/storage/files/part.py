@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 import polars as pl
@@ -12,6 +12,9 @@ import polars as pl
 from prinax.schema.choice import Heading
 from prinax.schema.names import distinct, made_up
 from prinax.schema.roles import Role
+
+if TYPE_CHECKING:
+    from prinax.storage.files.source import FileSource
 
 T = TypeVar("T")
 
@@ -47,6 +50,9 @@ class Part(ABC):
     spent: Collection[str] = ()  # the names in the options that picked the samples to turn
     n_rows: int | None
     estimated_rows: int
+    guessed = True  # False where the format says which columns are the variables
+    preset: str | None = None  # the command's default for this format
+    table: "type[FileSource] | None" = None  # where its tables can do more than others
     takes: Sequence[str] = ()  # the options about layout that apply to this format
 
     def set_names(self, header: Sequence[str] | None, width: int) -> None:

@@ -8,6 +8,7 @@ from prinax.options import READING, ReadOptions, Wanted
 from prinax.storage.frames.of_pandas import PandasSource
 from prinax.storage.frames.of_polars import PolarsSource
 from prinax.storage.frames.source import FrameSource, Likened
+from prinax.storage.frames.vectors import vectors_of
 
 __all__ = ["FrameSource", "Likened", "PandasSource", "PolarsSource", "needs_reader", "open_source"]
 
@@ -18,11 +19,21 @@ def open_source(frame: Any, options: ReadOptions, wanted: Wanted) -> Source:
     if hasattr(type(frame), "collect"):
         raise PrinaxError("A LazyFrame has no rows yet. Pass frame.collect(), or the file's path.")
     kind = PandasSource if hasattr(type(frame), "iloc") else PolarsSource
-    if not needs_reader(options):
-        return kind(frame, options, wanted)
+    if needs_reader(options):
+        return _by_reader(kind(frame, READING.defaults, ()), options, wanted)
+    try:
+        source = kind(frame, options, wanted)
+    except PrinaxError:
+        if vectors := vectors_of(kind(frame, READING.defaults, ()), options, wanted):
+            return vectors
+        raise
+    return ("O" in source.types and vectors_of(source, options, wanted)) or source
+
+
+def _by_reader(source: FrameSource, options: ReadOptions, wanted: Wanted) -> Source:
     from prinax.storage.files.opening import open_frame
 
-    return open_frame(kind(frame, READING.defaults, ()), options, wanted)
+    return vectors_of(source, options, wanted) or open_frame(source, options, wanted)
 
 
 def needs_reader(options: ReadOptions) -> list[str]:
