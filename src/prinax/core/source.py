@@ -36,6 +36,7 @@ class Needs(NamedTuple):
     growth: int = 1  # each block will be made so many times wider
     in_place: bool = False  # no block will be copied, so blocks may be long
     for_card: int = 0  # each block goes to a GPU, so one thread should make them of so many values
+    least_rows: int = 0  # each block meets a large operand, which shorter ones would read too often
 
 
 NO_NEEDS, IN_PLACE = Needs(), Needs(in_place=True)
