@@ -9,6 +9,7 @@ import numpy as np
 from prinax.core import Array
 from prinax.errors import PrinaxError, listing, option
 from prinax.fitting import fit
+from prinax.fitting.request import Request
 from prinax.fitting.weighting import require_known_weights
 from prinax.model import Model
 from prinax.options import FitOptions
@@ -66,6 +67,7 @@ def adequacy(data: Any, **options: Unpack[FitOptions]) -> Adequacy:
     if options.get("normalize") == "snv":
         snv = option("normalize", "snv")
         raise PrinaxError(f"KMO and Bartlett's test are not defined after {snv}: rows sum to 0.")
+    Request(None, options).suited("adequacy")
     source = as_source(data)
     as_it_is = options.get("weights") is None and not options.get("steps")
     if as_it_is and source.n_rows and source.width > 2 * source.n_rows:

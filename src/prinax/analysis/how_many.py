@@ -13,7 +13,7 @@ from prinax.fitting import Request, fit_source
 from prinax.fitting.cross_validation import CELLS_TO_COUNT, Prediction, best_rank
 from prinax.fitting.rules import BARS, Spectrum, count_by
 from prinax.fitting.weighting import require_known_weights
-from prinax.model import Model
+from prinax.model import Model, fitted
 from prinax.options import FitOptions
 from prinax.results.labelled import Labelled, Names, Result, Table, labelled
 from prinax.storage import as_source
@@ -97,7 +97,7 @@ def how_many(data: Any, **options: Unpack[FitOptions]) -> Counts:
     if isinstance(data, Model) and options:
         raise PrinaxError(f"A Model is fitted already, so {listing(options)} cannot apply.")
     model, source, prediction = (
-        (data, None, None) if isinstance(data, Model) else _fit(data, options)
+        (fitted(data, "how_many"), None, None) if isinstance(data, Model) else _fit(data, options)
     )
     require_known_weights(model, "The number of components")
     if not model.n_samples:
@@ -127,7 +127,10 @@ def _spectrum(model: Model, rows: Source | None) -> Spectrum:
 
 
 def _fit(data: Any, options: FitOptions) -> tuple[Model, Source, Prediction]:
-    table, request = as_source(data), Request("kaiser", options)
+    table, request = (
+        as_source(data),
+        Request(None, options).suited("how_many").but(n_components="kaiser"),
+    )
     with warnings.catch_warnings(record=True, action="always", category=Notice):
         plain = request.but(missing="mean") if request.missing == "impute" else request
         model, rows, solution = fit_source(table, plain)

@@ -140,6 +140,8 @@ class Fitting:
             self._count = min(PRESETS[preset].components, table.estimated_rows - 1, table.width)
         else:
             warn_of_depth(table, self.request().steps)
+        if usual := self.request().kind.usual_count:
+            self._count = min(usual, table.estimated_rows - 1, table.width)
 
     def request(self) -> "Request":
         from prinax.fitting import Request

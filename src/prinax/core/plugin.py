@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from prinax.errors import PrinaxError, listing, option
 
@@ -20,6 +20,18 @@ def learned() -> Any:
 @dataclass(frozen=True)
 class Plugin:
     """Its fields are its settings, which are numbers or text, and those marked `learned`."""
+
+    serves: ClassVar[tuple[str, ...] | None] = None  # the analyses that it suits, if not all
+    refuses: ClassVar[tuple[str, ...]] = ()  # or else the few that it does not suit
+    because: ClassVar[str] = ""  # why those would mean nothing
+
+    def check(self, analysis: str) -> None:
+        if analysis in self.refuses or (self.serves is not None and analysis not in self.serves):
+            raise PrinaxError(f"{analysis} cannot take {self.spelled()}: {self.because}.")
+
+    def spelled(self) -> str:
+        """As an option, for a message."""
+        return self.name()
 
     def __post_init__(self) -> None:
         for each in fields(self):

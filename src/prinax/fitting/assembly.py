@@ -8,7 +8,6 @@ from prinax.fitting.request import Request
 from prinax.kinds.kind import Decomposition, Kind, Solved
 from prinax.solvers import Columns
 from prinax.solvers.goal import TIE
-from prinax.solvers.signs import rule_signs
 from prinax.steps.pipeline import Pipeline
 from prinax.steps.scaler import Scaler
 
@@ -37,11 +36,12 @@ def assemble(
     measures = columns.mean, columns.std, columns.offset, columns.scale, columns.n_rows
     scaler = Scaler(*measures, columns.effective_rows, scale, (float(low), float(high)), center)
     scaler = scaler if weights is None else scaler._replace(column_weights=weights)
+    ordinary = kind.linear and kind.eigen
     return pipeline._replace(scaler=scaler, notices=notices), Decomposition(
         kind=kind,
-        components=np.multiply(components, rule_signs(components)[:, None], order="C"),
+        components=np.multiply(components, kind.signs(components)[:, None], order="C"),
         eigenvalues=values[:count],
-        null=_null(values[:count], components, columns, dtype),
+        null=_null(values[:count], components, columns, dtype) if ordinary else values[:count] == 0,
         total_variance=columns.total_variance,
         next_eigenvalue=values.item(count) if count < len(values) else 0.0,
         discarded=values[count:most] if solution.complete else None,

@@ -90,10 +90,11 @@ def decompose(rows: Prepared, request: Request, dtype: DType) -> Decomposed:
         learned = request.learned(rows)
         learned.sieve = request.kind.sieve(learned, request.goal(dtype), request.scaling)
         goal, source = settled_goal(request, learned, dtype), learned.counted()
-        if isinstance(goal.keep, int):
+        if isinstance(goal.keep, int) and request.kind.linear:
             check_count(goal.keep, None if source.n_rows == 1 else source.n_rows, source.width)
         table = ScaledTable(source, request.scaling, learned.vector)
-        kind, solved = request.kind.decompose(Problem(table, goal, request.options["solver"]))
+        problem = Problem(table, goal, request.options["solver"])
+        kind, solved = request.kind.decompose(problem)
     except MissingValueError:
         if request.missing == "error":
             raise
@@ -101,7 +102,8 @@ def decompose(rows: Prepared, request: Request, dtype: DType) -> Decomposed:
     if learned.sieve:
         learned = learned.but(outliers=learned.sieve.n_rows - solved[0].columns.n_rows)
     if request.missing != "error":
-        filler = filler_for_new_rows(solved[0], request.missing, request.options["impute_rank"])
+        found = problem.for_gaps(kind, solved)
+        filler = filler_for_new_rows(found, request.missing, request.options["impute_rank"])
         gaps = np.zeros(source.width, int)
         learned = learned.but(missing=request.missing, filler=filler, gaps=gaps)
     return learned, kind, solved, ()

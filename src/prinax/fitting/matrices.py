@@ -17,6 +17,7 @@ from prinax.steps.step import columns_at, run
 
 def _matrix(data: Any, options: FitOptions) -> tuple[Array, Columns]:
     request = Request(0 if options.get("kind") in (None, "classical") else 0.9, options)
+    request.suited("A covariance or correlation matrix")
     if request.missing == "error" and not request.keep:
         rows = request.learned(entered(data, request))
     else:
@@ -60,13 +61,11 @@ def impute(data: Any, n_components: Components = None, **options: Unpack[FitOpti
     [4.0, 8.0]
     """
     usual: FitOptions = {"missing": "impute", "max_missing": 1}
-    if isinstance(n_components, int | np.integer):
-        usual["impute_rank"] = int(n_components)
-    request = Request(
-        n_components if n_components == "cross-validation" else usual.get("impute_rank", 1),
-        usual | options,
-    )
-    Request(n_components, options)  # for its checks
+    request = Request(n_components, usual | options).suited("impute")
+    if isinstance(request.keep, int):
+        request = request.but(impute_rank=options.get("impute_rank", request.keep))
+    elif request.keep != "cross-validation":
+        request = request.but(n_components=1)  # Only the filling is wanted.
     probe = Block(np.empty((0, 1)))
     lasting = (s for s in request.steps if s.history() or not (s.by_column and s.undo(probe)))
     if step := next(lasting, None):

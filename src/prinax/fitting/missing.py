@@ -44,13 +44,14 @@ def decompose_gappy(rows: Prepared, request: Request, dtype: DType) -> Decompose
         elif found is None:
             found = best_rank(rows.weighed(), request.scaling, CELLS_TO_FILL).rank
         imputation = Imputation(source, request.scaling, request.options["solver"])
-        filler, solved = imputation.run(filler, found, goal, insist=rank is not None)
+        linear = request.kind.linear_goal(goal, source.width)
+        filler, solved = imputation.run(filler, found, linear, insist=rank is not None)
     table = ScaledTable(source if missing == "drop" else filler.apply(source), request.scaling)
     problem = Problem(table, goal, request.options["solver"], solved)
     kind, (solution, report) = request.kind.decompose(problem)
     gaps = census.gaps if missing == "drop" else census.gaps - dropped
     if missing == "drop":
-        filler = filler_for_new_rows(solution, missing, rank)
+        filler = filler_for_new_rows(problem.for_gaps(kind, (solution, report)), missing, rank)
     elif gaps.any():
         notices.append(gaps_in_words(gaps, names, filler))
     named = census.empty_rows and rows.listing(census.first_empty, census.empty_rows)

@@ -6,7 +6,7 @@ from typing import Any
 
 from prinax.core import DType
 from prinax.core.plugin import as_plugin
-from prinax.errors import listing
+from prinax.errors import listing, option
 from prinax.kinds import KINDS, Classical, Kind
 from prinax.options import FITTING, RULES, AtLeast, Components, FitOptions, refusal
 from prinax.solvers import Scaling
@@ -44,6 +44,14 @@ class Request:
         self.kind = (
             _CLASSICAL if kind in (None, "classical") else as_plugin(kind, Kind, KINDS, "kind")
         )
+        if isinstance(self.keep, str):
+            self.suited(f"The rule {option('n_components', self.keep)}")
+
+    def suited(self, analysis: str) -> "Request":
+        """The request, unless its kind or a step refuses this analysis."""
+        for part in self.kind, *self.steps:
+            part.check(analysis)
+        return self
 
     def but(self, **changes: Any) -> "Request":
         asked = AtLeast(self.keep, self.at_least) if self.at_least else self.keep

@@ -31,6 +31,9 @@ Folding = Callable[[Block], Block]
 class Robust(Classical):
     """PCA without the outliers, which may be a quarter of the rows."""
 
+    refuses = "bootstrap", "explain", "monitor"
+    because = "it needs every row. First leave out those that outliers flags"
+
     def words(self) -> str:
         return "Robust PCA"
 

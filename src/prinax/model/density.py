@@ -8,7 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from prinax.core import FLOAT64, Array, Block, DType, Rows
-from prinax.model.model import Model
+from prinax.model.model import Model, fitted
 
 
 def noise_variance(model: Model) -> float:
@@ -18,7 +18,7 @@ def noise_variance(model: Model) -> float:
 
 
 def _variances(model: Model) -> tuple[Array, float]:
-    noise = noise_variance(model)
+    noise = noise_variance(fitted(model, "A likelihood or a model covariance"))
     null = model.decomposition.null
     return np.where(null, 0, np.maximum(model.eigenvalues, noise)), noise * (not null.any())
 

@@ -13,7 +13,7 @@ import numpy as np
 from prinax.atomic import atomic_path
 from prinax.core import Array
 from prinax.core.plugin import P, Plugin
-from prinax.errors import PrinaxError
+from prinax.errors import PrinaxError, announce
 from prinax.kinds import KINDS
 from prinax.kinds.kind import Decomposition
 from prinax.model.model import Model
@@ -93,6 +93,7 @@ def save(model: Model, path: Path, extras: dict[str, Any] | None = None) -> None
         for name, array in arrays.items():
             with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as file:
                 np.lib.format.write_array(file, np.ascontiguousarray(array, "<f8"), (1, 0))
+    announce(*model.kind.disclosures())
 
 
 def read(path: Path) -> tuple[Model, dict[str, Any]]:
@@ -209,7 +210,7 @@ def _read_model(archive: zipfile.ZipFile, header: dict[str, Any]) -> Model:
     }
     pipeline = Pipeline._make(fields[name] for name in Pipeline._fields)
     found = Decomposition._make(fields[name] for name in Decomposition._fields)
-    if not _fits_together(pipeline, sizes["d"]):
+    if not (_fits_together(pipeline, sizes["d"]) and found.kind.matches(sizes["k"], sizes["d"])):
         raise ValueError("its columns do not match its arrays")
     positive = np.concat([found.eigenvalues[~found.null], fields["scale"]])
     if (found.spectrum < 0).any() or (positive <= 0).any():

@@ -11,8 +11,7 @@ import numpy as np
 
 from prinax.core import FLOAT64, Array, Block, DType, Needs, Rows, Source
 from prinax.errors import PrinaxError, announce, listing
-from prinax.kinds.kind import Decomposition, Kind
-from prinax.kinds.projection import Projection
+from prinax.kinds.kind import Decomposition, Kind, Scorer
 from prinax.options import Path
 from prinax.progress import ProgressBar
 from prinax.schema.roles import Role
@@ -232,7 +231,8 @@ class Model:
                 last = len(signs) - 1
                 raise PrinaxError(f"There is no component {index!r}: they count from 0 to {last}.")
             signs[index] = -1
-        return altered(self, components=self.components * signs[:, None])
+        flipped = self.decomposition.picked(np.arange(len(signs)), signs)
+        return Model(self.pipeline, flipped, self.notices)
 
     def align(self, reference: Any) -> "Model":
         """Return the model with the signs of `reference`: another model, or a k × d array.
@@ -280,10 +280,12 @@ class Model:
 
 
 def fitted(model: Any, function: str) -> Model:
-    """A Model, or the one inside a fitted estimator."""
+    """A Model, or the one inside a fitted estimator, unless its kind or a step refuses."""
     model = getattr(model, "model_", model)
     if not isinstance(model, Model):
         raise PrinaxError(f"{function} takes a fitted model first, not a {type(model).__name__}.")
+    for part in model.kind, *model.steps:
+        part.check(function)
     return model
 
 
@@ -294,12 +296,12 @@ def altered(model: Model, **fields: Any) -> Model:
     return Model(pipeline, model.decomposition._replace(**fields), model.notices)
 
 
-def projection(model: Model, source: Source) -> Projection:
+def projection(model: Model, source: Source) -> Scorer:
     """What scores the blocks of a prepared source. It holds only small arrays, for a cluster."""
     key, known = (source.dtype, source.narrow), vars(model).setdefault("_projections", {})
     if key not in known:
         known[key] = model.kind.projection(model.decomposition, model.pipeline.scaler, source)
-    found: Projection = known[key]
+    found: Scorer = known[key]
     return found
 
 
@@ -329,7 +331,9 @@ def reconstructed(model: Model, scores: Source) -> Rows:
 
 
 def _reconstructor(model: Model, dtype: DType) -> Callable[[Block], Rows]:
-    matrix = (model.loadings.T if model.decomposition.whiten else model.components) * model.scale
+    matrix = (
+        fitted(model, "inverse_transform").kind.reconstruction(model.decomposition) * model.scale
+    )
     pipeline = model.pipeline
 
     def of_block(block: Block) -> Rows:
@@ -346,6 +350,8 @@ def _reconstructor(model: Model, dtype: DType) -> Callable[[Block], Rows]:
 def agreement(model: Model, reference: Any) -> Array:
     """The cosine between each component and its counterpart."""
     own = model.components
+    if not model.kind.linear:
+        model.kind.check("Comparing components")
     if isinstance(reference, Model):
         others = reference.components
         if model.columns and reference.columns:

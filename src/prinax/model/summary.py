@@ -55,10 +55,11 @@ def tied_groups(model: Model) -> list[range]:
 
 def remarks(model: Model) -> list[str]:
     """What a reader must know about the result, beyond the notices on how the data was taken."""
-    names, found = model.component_names, []
+    names = model.component_names
+    found = model.kind.remarks(model.decomposition, model.pipeline.scaler)
     if count := model.n_set_aside:
         found.append(f"Set aside {count:,} of {count + model.n_samples:,} rows as outliers.")
-    for group in tied_groups(model):
+    for group in tied_groups(model) if model.kind.eigen else ():
         last = names[group[-1]] if group[-1] < len(names) else "the first component not kept"
         found.append(
             f"{names[group[0]]} {'and' if len(group) == 2 else 'to'} {last} have equal "

@@ -9,7 +9,7 @@ import numpy as np
 from prinax.analysis.outliers import Gauge, Limits, Verdicts
 from prinax.core import FLOAT64, Array, Block, Needs, weights_of
 from prinax.errors import PrinaxError
-from prinax.model import Model, altered, projection
+from prinax.model import Model, projection
 from prinax.steps.prepared import Prepared
 from prinax.views.rows import Picked
 
@@ -97,8 +97,8 @@ def sample_rows(
 ) -> Sample:
     """The scores on these components and, with a screen, the verdicts."""
     rows = data if isinstance(data, Prepared) else Prepared(model.pipeline, data)
-    indices, own = list(components), ("components", "eigenvalues", "null")
-    few = altered(model, **{name: getattr(model.decomposition, name)[indices] for name in own})
+    indices = list(components)
+    few = Model(model.pipeline, model.decomposition.picked(np.array(indices)))
     scorer, deviations = projection(few, rows.filled()).scores, spreads(model, indices)
     pipeline = rows.pipeline
     gauge, limits = (Gauge.of(screen.model), screen.limits) if screen else (None, None)

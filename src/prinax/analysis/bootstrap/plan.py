@@ -15,7 +15,6 @@ from prinax.core.threads import fold, own_threads
 from prinax.errors import PrinaxError, option
 from prinax.fitting import Request, fit, fit_source
 from prinax.fitting.weighting import require_known_weights
-from prinax.kinds import Robust
 from prinax.model import Model, altered
 from prinax.options import Components, FitOptions, refusal
 from prinax.progress import ProgressBar
@@ -94,7 +93,7 @@ def bootstrap(
     (5, 2, 2)
     """
     plan = Plan(n_resamples, level, block_length, seed)
-    request, source = Request(n_components, options), as_source(data)
+    request, source = Request(n_components, options).suited("bootstrap"), as_source(data)
     return plan.of(fit_source(source, request).model, source, request)
 
 
@@ -118,11 +117,8 @@ class Plan:
 
     def of(self, model: Model, source: Source, request: Request) -> Intervals:
         """The intervals for a model of these rows, whatever its signs."""
+        request.suited("bootstrap")
         require_known_weights(model, "An interval")
-        if isinstance(model.kind, Robust):
-            raise PrinaxError(
-                f"bootstrap cannot take {option('kind', 'robust')}: leave the outliers out."
-            )
         width, count = model.n_features, int(model.decomposition.live.sum())
         if count == 0:
             raise PrinaxError("The fit has no component with any variance, so nothing to resample.")

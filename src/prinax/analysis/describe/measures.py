@@ -125,8 +125,10 @@ def describe(
 
 def describe_variables(model: Model) -> Variables:
     """The variables need no data."""
-    loadings = model.loadings * ~model.decomposition.null
-    cosines = share(loadings, np.sqrt(model.pipeline.scaler.variances)[:, None]).clip(-1, 1)
+    found, loadings = model.decomposition, model.loadings * ~model.decomposition.null
+    deviations = np.sqrt(model.kind.variances(found)) * ~found.null
+    along = share(model.kind.covariances(found).T, deviations)
+    cosines = share(along, np.sqrt(model.pipeline.scaler.variances)[:, None]).clip(-1, 1)
     correlation = cosines if model.pipeline.scaler.center else _centred_correlation(model)
     contribution = 100 * model.components.T**2 * ~model.decomposition.null
     measures = loadings, correlation, cosines**2, contribution
@@ -135,8 +137,8 @@ def describe_variables(model: Model) -> Variables:
 
 
 def _centred_correlation(model: Model) -> Array:
-    lift = model.pipeline.scaler.lift
+    lift, found = model.pipeline.scaler.lift, model.decomposition
     along = model.components @ lift
-    covariances = model.components.T * model.eigenvalues - lift[:, None] * along
-    spreads = np.sqrt(np.maximum(model.eigenvalues - along**2, 0)) * ~model.decomposition.null
+    covariances = model.kind.covariances(found).T - lift[:, None] * along
+    spreads = np.sqrt(np.maximum(model.kind.variances(found) - along**2, 0)) * ~found.null
     return share(covariances, (model.std / model.scale)[:, None] * spreads).clip(-1, 1)

@@ -29,7 +29,6 @@ from prinax.core import Array, DType
 from prinax.core.memory import gather
 from prinax.errors import PrinaxError, option
 from prinax.fitting import Request, fit_source
-from prinax.kinds import Robust
 from prinax.model import Model
 from prinax.model.file import save
 from prinax.model.summary import headline
@@ -215,11 +214,7 @@ def monitor(
     require_choice("limits", limits, ("cross-validated", "theory"))
     if limits == "theory" and calibration is not None:
         raise PrinaxError(f"calibration sets the limits, so {option('limits', 'theory')} cannot.")
-    if isinstance(request.kind, Robust):
-        raise PrinaxError(
-            f"A monitor learns from normal rows, so it does not take {option('kind', 'robust')}. "
-            "First leave out the rows that outliers flags."
-        )
+    request.suited("monitor")
     with ProgressBar("Learning", request.options["progress"]):
         model, rows, _ = fit_source(normal, request)
         count, dtype = live_components(model), rows.given.dtype

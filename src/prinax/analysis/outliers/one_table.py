@@ -51,6 +51,7 @@ def outliers(
 
 
 def robust_by_default(request: Request) -> Request:
+    request.suited("The search for outliers")
     return request.but(kind="robust") if request.options["kind"] is None else request
 
 

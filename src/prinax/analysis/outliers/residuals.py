@@ -13,7 +13,7 @@ from prinax.core.arrays import EPSILON, FLOAT32, FLOAT64, DType
 from prinax.errors import PrinaxError, option
 from prinax.fitting.weighting import require_known_weights
 from prinax.kinds.ruler import Ruler
-from prinax.model import Model
+from prinax.model import Model, fitted
 from prinax.solvers import ScaledTable, Scaling, Tall
 
 PROBES = 16
@@ -27,6 +27,7 @@ LEAKED = {FLOAT32: 1e-10, FLOAT64: 1e-22}
 
 def live_components(model: Model) -> int:
     """How many components T² sums over. Refuses a model on which it has no distribution."""
+    fitted(model, "The search for outliers")
     count, n = int(np.count_nonzero(~model.decomposition.null)), model.effective_samples
     require_known_weights(model, "A limit")
     if not model.pipeline.scaler.center:

@@ -114,7 +114,9 @@ def _check(n_features: Any, method: str, series: str | None, options: FitOptions
         raise PrinaxError(f"{option('series')} is only for {option('method', 'clever')}.")
     if "n_components" in options:
         raise PrinaxError("select_features does not take n_components. Pass n_features.")
-    if any(isinstance(step, Lags) for step in Request(None, options).steps):
+    if any(
+        isinstance(step, Lags) for step in Request(None, options).suited("select_features").steps
+    ):
         raise PrinaxError("select_features cannot take lags: a lagged value is not a column.")
 
 

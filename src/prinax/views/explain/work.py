@@ -9,9 +9,8 @@ from typing import Any, Unpack
 import numpy as np
 
 from prinax.core import Array, Source
-from prinax.errors import Message, Option, PrinaxError, as_keyword, counted, option
+from prinax.errors import Message, Option, as_keyword, counted
 from prinax.fitting import Request, fit_source
-from prinax.kinds import Robust
 from prinax.model import Model
 from prinax.model.summary import remarks
 from prinax.options import AtLeast, Components, FitOptions
@@ -56,9 +55,7 @@ def explain(
     >>> print(prinax.explain(rows, 2))  # doctest: +ELLIPSIS
     1. The table...
     """
-    request, source = Request(n_components, options), as_source(data)
-    if isinstance(request.kind, Robust):
-        raise PrinaxError(f"explain works from every row, so not with {option('kind', 'robust')}.")
+    request, source = Request(n_components, options).suited("explain"), as_source(data)
     unasked = n_components is None or isinstance(n_components, AtLeast)
     if unasked and min(source.estimated_rows or source.width, source.width) > LARGE:
         request = request.but(n_components=AtLeast(1, MOST))

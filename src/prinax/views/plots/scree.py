@@ -58,6 +58,7 @@ def scree(model: Any, *, most: int | None = None, ax: Axes | None = None) -> Axe
         ax.xaxis.set_major_formatter("{x:,.0f}")
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     ax.legend(loc="best" if few else "upper left", fontsize="small", edgecolor="none")
-    if len(shares) < (possible := min(model.n_samples, model.n_features)):
+    possible = min(model.n_samples, model.n_features) if model.kind.linear else model.n_samples
+    if len(shares) < possible:
         note(ax, f"The first {len(shares):,} of {possible:,} components")
     return ax

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 
 from prinax.analysis.rotate import Rotation
 from prinax.errors import PrinaxError
+from prinax.kinds.kind import PLOTS
 from prinax.model import Model, fitted
 from prinax.views.words import percent, short
 
@@ -61,7 +62,7 @@ def as_model(model: Any) -> Model:
     """A Model, or the one inside a fitted estimator or a monitor."""
     if isinstance(model, Rotation):  # Its `model` is the unrotated one.
         raise PrinaxError("Of a rotation, only plot.loadings can be drawn. Pass the model itself.")
-    return fitted(getattr(model, "model", model), "A plot or a report")
+    return fitted(getattr(model, "model", model), PLOTS)
 
 
 def chosen(

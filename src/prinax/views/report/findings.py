@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from prinax.analysis.describe.measures import describe_variables
 from prinax.analysis.how_many import count_by_chance
 from prinax.analysis.select.selection import select_features
 from prinax.core import Array
@@ -99,7 +100,9 @@ def _meaning(overview: Overview, index: int) -> Iterator[str]:
         f"{names} {'is' if np.count_nonzero(strong & side) == 1 else 'are'}"
         for names, side in ((high, weights > 0), (low, weights < 0))
     )
-    if high and low:
+    if not model.kind.linear and (link := _straightest(model, index)) < STRONG:
+        yield f"is curved: no column follows it closely in a straight line (|r| ≤ {link:.2f})."
+    elif high and low:
         yield f"is a contrast: it is high where {up} high, and {down} low."
     elif strong.all() and len(strong) > 2:
         yield f"is an overall level: it is high where all columns are {'high' if high else 'low'}."
@@ -112,6 +115,10 @@ def _meaning(overview: Overview, index: int) -> Iterator[str]:
     links = [_link(scores, colours, sample.random) for colours in _telling(overview)]
     if (best := max(links, default=(0, "")))[0] > TELLING:
         yield best[1]
+
+
+def _straightest(model: Model, index: int) -> float:
+    return float(np.abs(describe_variables(model).correlation[:, index]).max())
 
 
 def _telling(overview: Overview) -> list[Colouring]:

@@ -17,7 +17,6 @@ from prinax.model.summary import Summary, preparation
 from prinax.options import FITTING, require_choice
 from prinax.paths import without_folders
 from prinax.results.labelled import Table
-from prinax.solvers.signs import rule_signs
 from prinax.storage import as_source
 from prinax.views.plots.overview import Overview
 from prinax.views.plots.style import as_model
@@ -93,6 +92,7 @@ def write_report(
         read=printable(read),
         preparation=preparation(model) + ", with weighted rows" * bool(model.pipeline.weights),
         zscored=model.pipeline.scaler.zscored,
+        eigen=model.kind.eigen,
         centred=model.pipeline.scaler.center,
         cut=model.n_features > TABLE_ROWS,
         notices=[short(notice, LONGEST_NOTE) for notice in notices[:MOST_NOTES]],
@@ -147,7 +147,7 @@ def _python(overview: Overview) -> str:
     kind = f", kind=prinax.kinds.{model.kind!r}" * (model.kind.name() != "classical")
     spelled += f", steps=[{steps}]" * bool(steps) + kind + vector
     spelled += ", column_weights=column_weights" * (scaler.column_weights is not None)
-    flipped = ", ".join(map(str, np.flatnonzero(rule_signs(model.components) < 0)))
+    flipped = ", ".join(map(str, np.flatnonzero(model.kind.signs(model.components) < 0)))
     color = f", color={overview.color!r}" if isinstance(overview.color, str) else ""
     color = color or ", color=color" * (overview.color is not None)
     plain = ', kind="classical"' * (not overview.robust)
