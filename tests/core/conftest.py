@@ -1,7 +1,7 @@
 import pytest
 
 from prinax.core import block, memory
-from prinax.solvers import eigen, sides
+from prinax.solvers import eigen, sides, tridiagonal
 from prinax.storage import sparse
 
 
@@ -12,9 +12,11 @@ def as_if_large(monkeypatch):
     for module in memory, sparse:
         monkeypatch.setattr(module, "KERNEL_WORTHY", 0)
     monkeypatch.setattr(memory, "SHORTEST_BLOCK", 500)
+    monkeypatch.setattr(memory, "PACKED_WIDTH", dict.fromkeys(memory.PACKED_WIDTH, 8))
     monkeypatch.setattr(block, "SMALL_BLOCK", 100)
     monkeypatch.setattr(sides, "NARROW_WORTHY", 0)
     monkeypatch.setattr(eigen, "LARGE", 40)
+    monkeypatch.setattr(tridiagonal, "FEW_VECTORS", 4)
 
 
 @pytest.fixture(params=["small", "as if large"])

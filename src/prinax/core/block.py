@@ -1,17 +1,24 @@
 """A block of dense rows, and the few products that every solver is built from."""
 
+from collections.abc import Iterator
+from functools import cache
 from itertools import product
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
-from prinax.core.arrays import FLOAT64, Array, DType, Rows, ones
+from prinax.core.arrays import FLOAT32, FLOAT64, Array, DType, Rows, ones
 from prinax.errors import MissingValueError, PrinaxError, option
+
+if TYPE_CHECKING:
+    from prinax.core.integer_gram import IntegerGram
 
 SMALL_BLOCK = 16_384  # values; under this, calls cost more than arithmetic
 SAMPLE_ROWS = 16
 TILE_BYTES = 400_000  # fits the second-level cache
-GAP_ADVICE = f'Pass {option("missing", "impute")}, "mean" or "drop" when fitting, or fill the gaps.'
+STAGED_WIDTH, STAGED_VECTORS = 4096, 160  # beyond either, BLAS is as fast as the staged products
+PANEL_VECTORS = 8  # so few need no staging, where the rows need no conversion
+GAP_ADVICE = f"Pass {option('missing', 'impute')}, 'mean' or 'drop' when fitting, or fill the gaps."
 
 
 class CellError(PrinaxError):
@@ -87,9 +94,19 @@ class Block:
 
     def shifted(self, shift: Array | None, dtype: DType = FLOAT64) -> Self:
         """X − shift in this dtype, which must hold `shift` exactly."""
+        if self._suits_staging() and self.values.dtype == np.float16 and np.ndim(shift) < 2:
+            from prinax.core import thin
+
+            return self.holding(thin.converted(self.values, shift, dtype))
         if shift is None:
             return self if self.values.dtype == dtype else self.holding(self.values.astype(dtype))
         return self.holding(np.subtract(self.values, shift.astype(dtype, copy=False), dtype=dtype))
+
+    def operand(self, shift: Array | None, dtype: DType) -> "Block | Unconverted":
+        """`shifted`, for `scores` or `fused` alone, which may then do without a copy."""
+        return (
+            Unconverted(self, shift, dtype) if self._suits_staging() else self.shifted(shift, dtype)
+        )
 
     def choose_shift(self, large_mean: float) -> Array | None:
         """A point near the mean, or None where no mean is over `large_mean` times its spread."""
@@ -157,6 +174,30 @@ class Block:
         gram = (tiles.mT @ tiles).sum(axis=0, dtype=FLOAT64)
         gram += rest.T @ rest
         return np.asarray(gram)
+
+    def integer_gram(
+        self, dtype: DType, centred: bool
+    ) -> "tuple[IntegerGram | None, Iterator[Block]]":
+        """The products of as many rows as integers can take, and the other rows in short blocks.
+
+        It is for NumPy rows. Where `dtype` is float32, they may be rounded.
+        """
+        from prinax.core.integer_gram import integer_gram
+
+        values, found = self.values, None
+        if self.weights is None and _is_plain(values):
+            found = integer_gram(values, self.start, dtype is FLOAT32, centred)
+        step = min(max(4 * values.shape[1], 1024), 8192)
+        rest = (
+            Block(
+                values[first : first + step],
+                self.start + first,
+                None if self.weights is None else self.weights[first : first + step],
+                self.compiled,
+            )
+            for first in range(0 if found is None else found.n_rows, len(values), step)
+        )
+        return found, rest
 
     def scores(self, matrix: Array, offset: Array) -> Rows:
         """XM − offset."""
@@ -230,9 +271,66 @@ class Block:
         return self.values * self.load(np.sqrt(self.weights))[:, None]
 
     def _suits_kernels(self) -> bool:
+        values = self.values
         return (
-            self.compiled and self.values.dtype in ("f4", "f8") and self.values.flags.c_contiguous
+            self.compiled
+            and values.dtype in ("f4", "f8")
+            and values.flags.c_contiguous
+            and can_compile()
         )
+
+    def _suits_staging(self) -> bool:
+        values = self.values
+        return (
+            self.compiled
+            and _is_plain(values)
+            and values.flags.c_contiguous
+            and values.shape[1] <= STAGED_WIDTH
+            and can_compile()
+        )
+
+
+@cache
+def can_compile() -> bool:
+    """Whether Numba is switched on. Asking loads it."""
+    import numba
+
+    return not numba.config.DISABLE_JIT
+
+
+def _is_plain(values: Rows) -> bool:
+    """Whether a kernel can read these values."""
+    return (
+        type(values) is np.ndarray
+        and values.dtype.isnative
+        and values.dtype.kind in "biuf"
+        and values.itemsize <= 8
+        and values.flags.aligned
+    )
+
+
+class Unconverted(NamedTuple):
+    """A block less a shift, in a dtype that it takes on only within a product."""
+
+    block: Block
+    shift: Array | None
+    dtype: DType
+
+    def scores(self, matrix: Array, offset: Array) -> Rows:
+        from prinax.core import thin
+
+        block, shift, dtype = self
+        if not 0 < matrix.shape[1] <= STAGED_VECTORS:
+            return block.shifted(shift, dtype).scores(matrix, offset)
+        return thin.scores(block.values, shift, dtype, matrix, offset)
+
+    def fused(self, matrix: Array, offset: Array) -> Array:
+        from prinax.core import thin
+
+        block, shift, dtype = self
+        if shift is None and block.values.dtype == dtype and matrix.shape[1] <= PANEL_VECTORS:
+            return block.fused(matrix, offset)
+        return thin.fused(block.values, shift, dtype, matrix, offset, block.weights)
 
 
 def sample_mean(sample: Array, large_mean: float) -> tuple[Array, Array]:

@@ -3,24 +3,17 @@
 Each works on a panel of eight vectors, and releases the interpreter lock.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
-import numba
 import numpy as np
 
 from prinax.core.arrays import FLOAT64, Array, DType
+from prinax.core.compiling import aligned_zeros, kernel
 from prinax.core.simd import LANES, add_scaled, load, prefetch, scaled, store
 
 
-def _kernel(function: Callable[..., Any]) -> Any:
-    try:
-        return numba.njit(function, nogil=True, cache=True)
-    except RuntimeError:  # no folder to cache it in
-        return numba.njit(function, nogil=True)
-
-
-@_kernel
+@kernel
 def _dense_fused(x: Array, panel: Array, offset: Array, weights: Array, out: Array) -> None:
     """Eight rows at a time, so that each load of `panel` or `out` serves eight products."""
     n_rows, width = x.shape
@@ -53,7 +46,7 @@ def _dense_fused(x: Array, panel: Array, offset: Array, weights: Array, out: Arr
         store(out, width, total)
 
 
-@_kernel
+@kernel
 def _row_scores(data: Array, indices: Array, panel: Array, offset: Array) -> Any:
     """One sparse row times the panel, in four running sums that do not wait for each other."""
     t0 = scaled(-1, load(offset, 0))
@@ -70,7 +63,7 @@ def _row_scores(data: Array, indices: Array, panel: Array, offset: Array) -> Any
     return add_scaled(add_scaled(t0, 1, t1), 1, add_scaled(t2, 1, t3))
 
 
-@_kernel
+@kernel
 def _sparse_scores(
     data: Array, indices: Array, indptr: Array, panel: Array, offset: Array, out: Array
 ) -> None:
@@ -79,7 +72,7 @@ def _sparse_scores(
         store(out, i, _row_scores(data[row], indices[row], panel, offset))
 
 
-@_kernel
+@kernel
 def _sparse_fused(
     data: Array,
     indices: Array,
@@ -98,7 +91,7 @@ def _sparse_fused(
         store(out, width, add_scaled(load(out, width), 1, t))
 
 
-@_kernel
+@kernel
 def _dense_sums(x: Array, shift: Array, weights: Array, sums: Array, squares: Array) -> None:
     for i in range(len(x)):
         row, weight = x[i], weights[i]
@@ -108,7 +101,7 @@ def _dense_sums(x: Array, shift: Array, weights: Array, sums: Array, squares: Ar
             squares[j] += weight * step * step
 
 
-@_kernel
+@kernel
 def _sparse_sums(data: Array, indices: Array, indptr: Array, weights: Array, out: Array) -> None:
     for i in range(len(indptr) - 1):
         values, columns = data[indptr[i] : indptr[i + 1]], indices[indptr[i] : indptr[i + 1]]
@@ -119,17 +112,10 @@ def _sparse_sums(data: Array, indices: Array, indptr: Array, weights: Array, out
             out[column, 1] += weight * values[p] * values[p]
 
 
-def _aligned_zeros(n_rows: int, dtype: DType) -> Array:
-    """Rows of eight, none of which straddles a cache line."""
-    spare = np.zeros(n_rows * LANES + 16, dtype)
-    skip = -spare.ctypes.data % 64 // dtype.itemsize
-    return spare[skip : skip + n_rows * LANES].reshape(n_rows, LANES)
-
-
 def _panels(matrix: Array, offset: Array, dtype: DType) -> Iterator[tuple[slice, Array, Array]]:
     for start in range(0, matrix.shape[1], LANES):
         columns = slice(start, min(start + LANES, matrix.shape[1]))
-        panel = _aligned_zeros(len(matrix) + 1, dtype)
+        panel = aligned_zeros(len(matrix) + 1, LANES, dtype)
         panel[:-1, : columns.stop - start] = matrix[:, columns]
         panel[-1, : columns.stop - start] = offset[columns]
         yield columns, panel[:-1], panel[-1:]
@@ -142,12 +128,12 @@ def _padded(weights: Array | None, n_rows: int) -> Array:
 
 
 def _fused(
-    kernel: Any, rows: tuple[Array, ...], matrix: Array, offset: Array, weights: Array
+    product: Any, rows: tuple[Array, ...], matrix: Array, offset: Array, weights: Array
 ) -> Array:
     result = np.empty((len(matrix) + 1, matrix.shape[1]), FLOAT64)
     for columns, panel, panel_offset in _panels(matrix, offset, rows[0].dtype):
-        out = _aligned_zeros(len(result), panel.dtype)
-        kernel(*rows, panel, panel_offset, weights, out)
+        out = aligned_zeros(len(result), LANES, panel.dtype)
+        product(*rows, panel, panel_offset, weights, out)
         result[:, columns] = out[:, : columns.stop - columns.start]
     return result
 
@@ -163,7 +149,7 @@ def sparse_fused(x: Any, matrix: Array, offset: Array, weights: Array | None) ->
 
 def sparse_scores(x: Any, matrix: Array, offset: Array) -> Array:
     scores = np.empty((x.shape[0], matrix.shape[1]), x.dtype)
-    out = _aligned_zeros(len(scores), x.dtype)
+    out = aligned_zeros(len(scores), LANES, x.dtype)
     for columns, panel, panel_offset in _panels(matrix, offset, x.dtype):
         _sparse_scores(x.data, x.indices, x.indptr, panel, panel_offset, out)
         scores[:, columns] = out[:, : columns.stop - columns.start]

@@ -1,16 +1,18 @@
 """Rows in this process's memory, cut into blocks and shared among threads."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, cached_property
 from itertools import pairwise
 from operator import iadd
+from pathlib import Path
 from threading import Lock
+from typing import TypeGuard
 
 import numpy as np
 
-from prinax.core.arrays import FLOAT32, FLOAT64, Array, Rows, precision_of
-from prinax.core.block import Block
+from prinax.core.arrays import FLOAT32, FLOAT64, Array, DType, Rows, precision_of
+from prinax.core.block import Block, can_compile
 from prinax.core.source import NO_NEEDS, Needs, Source, T
 from prinax.core.threads import fold, own_threads
 from prinax.errors import PrinaxError
@@ -18,6 +20,10 @@ from prinax.errors import PrinaxError
 ONE_BLOCK = 100_000  # values; threads do not repay their start on less
 SHORTEST_BLOCK, LONGEST_BLOCK = 100_000, 1_000_000  # values
 KERNEL_WORTHY = 20_000_000  # values
+GRAM_WORTHY = 500  # times as many multiplications in the Gram matrix repay the kernels too
+PACKED_WIDTH = {FLOAT32: 256, FLOAT64: 64}  # from here on, integers beat BLAS in this dtype
+PACKED = Needs(square=True, in_place=True)
+PACKED_ROWS = 65_536
 
 Span = tuple[int, int]
 
@@ -33,6 +39,23 @@ class MemorySource(Source):
     @abstractmethod
     def block(self, start: int, stop: int, needs: Needs) -> Block: ...
 
+    @property
+    def views(self) -> bool:
+        """Whether a block costs no memory."""
+        return self.native
+
+    @property
+    def large(self) -> bool:
+        """Whether dense work on it repays loading the kernels."""
+        values, size = self.n_rows * self.width, min(self.n_rows, self.width)
+        return values > ONE_BLOCK and values * max(1, size / GRAM_WORTHY) >= KERNEL_WORTHY
+
+    @cached_property
+    def whole(self) -> bool:
+        """Whether it seems to hold whole numbers. A kernel that relies on it checks each one."""
+        rows = (self.block(row, row + 1, NO_NEEDS).values for row in (0, self.n_rows // 2))
+        return all(row.dtype.kind != "f" or (row == np.floor(row)).all() for row in rows)
+
     def _row_size(self, needs: Needs) -> float:
         return self.width * needs.growth
 
@@ -42,11 +65,13 @@ class MemorySource(Source):
         shortest = SHORTEST_BLOCK * (2 if needs.square else 1)
         rows = int(min(max(share, shortest), LONGEST_BLOCK) / self._row_size(needs))
         # A block must be long enough to outweigh its operands and its result.
+        if needs.square and needs.in_place and self.views:
+            return PACKED_ROWS
         if needs.square:
             return max(rows, min(4 * self.width * needs.growth, 8192))
         if needs.in_place and self.native:
             return max(rows, 1024, min(LONGEST_BLOCK // self.width, 8192))
-        return max(rows, 8)
+        return max(rows, 8, min(512, int(4 * SHORTEST_BLOCK / self._row_size(needs))))
 
     def _spans(self, needs: Needs, workers: int) -> list[Span]:
         n_rows = self.n_rows - needs.overlap
@@ -80,7 +105,9 @@ class MemorySource(Source):
 
     def _map(self, fn: Callable[[Block], Rows], needs: Needs) -> Rows:
         if self._is_one_block(needs):
-            return fn(self.block(0, self.n_rows, needs))
+            rows = fn(self.block(0, self.n_rows, needs))
+            # As from many blocks: PyTorch's `view` and C code expect each row in one piece.
+            return np.ascontiguousarray(rows) if type(rows) is np.ndarray else rows
         made: dict[str, Rows] = {}
         lock = Lock()
 
@@ -120,8 +147,12 @@ class ArraySource(MemorySource):
                 array.itemsize,
                 not converted and not hasattr(array, "mask"),
             )
-            self.compiled = array.size >= KERNEL_WORTHY and array.flags.c_contiguous
+            self.compiled = self.large and array.flags.c_contiguous
             self.read_cost = 3e-10 * converted
+
+    @property
+    def views(self) -> bool:
+        return not hasattr(self.array, "mask")
 
     def block(self, start: int, stop: int, needs: Needs) -> Block:
         values = self.array[start:stop]
@@ -136,6 +167,26 @@ class ArraySource(MemorySource):
         return ArraySource(self.array.T)
 
 
+def _in_memory(source: Source) -> TypeGuard[MemorySource]:
+    return isinstance(source, MemorySource) and source.local and source.density is None
+
+
+def is_whole(source: Source) -> bool:
+    """Whether it is large, dense and in memory, and seems to hold whole numbers."""
+    return _in_memory(source) and source.large and source.whole
+
+
+def packs(source: Source, dtype: DType) -> bool:
+    """Whether its Gram matrix is made faster in integers than in this dtype."""
+    if source.width < PACKED_WIDTH[dtype] or not (_in_memory(source) and source.large):
+        return False
+    if dtype is FLOAT64 and not source.whole:
+        return False
+    from prinax.core.integer_gram import BEATS_BLAS
+
+    return BEATS_BLAS and can_compile()
+
+
 def gather(source: Source) -> tuple[Array, Array | None]:
     """All rows of a source as one dense array on the host, with their weights."""
 
@@ -147,11 +198,33 @@ def gather(source: Source) -> tuple[Array, Array | None]:
 
 
 @cache
-def available_memory() -> int:
-    """The machine's memory in bytes."""
+def available_memory(root: Path = Path("/")) -> int:
+    """In bytes: the machine's memory, or a container's limit where that is less."""
     import psutil
 
-    return int(psutil.virtual_memory().total)
+    return min([int(psutil.virtual_memory().total), *_group_limits(root)])
+
+
+def _group_limits(root: Path) -> Iterator[int]:
+    """The memory limits of this process's Linux control groups, and of all groups above them."""
+    for line in _text_of(root / "proc/self/cgroup").splitlines():
+        _, controllers, group = line.split(":", 2)
+        if controllers and "memory" not in controllers.split(","):
+            continue
+        # Version 2 names no controller. A container may see its own group as the topmost one.
+        file = "memory.limit_in_bytes" if controllers else "memory.max"
+        own = Path(group.lstrip("/"))
+        for folder in own, *own.parents:
+            limit = _text_of(root / "sys/fs/cgroup" / controllers / folder / file).strip()
+            if limit.isdigit():
+                yield int(limit)
+
+
+def _text_of(path: Path) -> str:
+    try:
+        return path.read_text(errors="replace")
+    except OSError:
+        return ""
 
 
 def check_table(shape: Sequence[int | None], kind: str) -> None:

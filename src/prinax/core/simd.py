@@ -53,11 +53,15 @@ def store(_: Any, array: Any, row: Any, vector: Any) -> Any:
     return types.void(array, row, vector), emit
 
 
+def splat(builder: Any, scalar: Any, lanes: int) -> Any:
+    """A vector with this value in every lane."""
+    empty = ir.Constant(ir.VectorType(scalar.type, lanes), ir.Undefined)
+    first = builder.insert_element(empty, scalar, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, empty, ir.VectorType(ir.IntType(32), lanes)(None))
+
+
 def _spread(context: Any, builder: Any, scalar: Any, kind: Any, vector: Vector) -> Any:
-    empty = ir.Constant(context.get_value_type(vector), ir.Undefined)
-    lane = context.cast(builder, scalar, kind, vector.dtype)
-    first = builder.insert_element(empty, lane, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, empty, ir.VectorType(ir.IntType(32), LANES)(None))
+    return splat(builder, context.cast(builder, scalar, kind, vector.dtype), LANES)
 
 
 @intrinsic
@@ -88,10 +92,13 @@ def prefetch(_: Any, array: Any, cell: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         data = context.make_array(array)(context, builder, args[0]).data
-        address = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
-        word = ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [address, word(0), word(2), word(1)])
+        emit_prefetch(builder, builder.gep(data, [args[1]]))
 
     return types.void(array, cell), emit
+
+
+def emit_prefetch(builder: Any, pointer: Any) -> None:
+    word = ir.IntType(32)
+    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(function, [builder.bitcast(pointer, cgutils.voidptr_t), word(0), word(2), word(1)])

@@ -32,11 +32,11 @@ class Projection(NamedTuple):
     def over(self, source: Source) -> Rows:
         """The scores of all rows."""
         if (scores := source.reduce_panels(self.share_of, iadd)) is not None:
-            return (scores - self.offset).astype(self.dtype, copy=False)
+            return (scores - self.offset).astype(self.dtype, "C", copy=False)
         return source.map(self.scores, source.product_needs(self.shift, self.working))
 
     def scores(self, block: Block) -> Rows:
-        scores = block.shifted(self.shift, self.working).scores(self.matrix, self.offset)
+        scores = block.operand(self.shift, self.working).scores(self.matrix, self.offset)
         # A bad value spoils every score of its row, so one column tells.
         if not block.all_finite(scores[:, :1]):
             block.require_finite()

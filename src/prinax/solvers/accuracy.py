@@ -28,23 +28,35 @@ def tied(values: Array, tie: float) -> Array:
     return close
 
 
-def weight_errors(values: Array, noise: Array, components: Array, tie: float) -> Array:
-    """How far rounding may have moved any one weight of each component.
+def turns_per_noise(values: Array, places: Array | slice, tie: float) -> Array:
+    """The squared angle by which each component in these places turns towards each other.
 
-    Noise of size √(eⱼeₖ) turns component k towards j by that over their gap, and so moves its
-    weights by at most that angle times j's largest weight. Unknown components count as the
-    noisiest and most concentrated of the known.
+    It is for an error between the two as large as the first eigenvalue: that over their gap.
     """
-    count, unknown = len(components), len(values) - len(components)
-    peaks = np.maximum(components.max(axis=1), -components.min(axis=1))
-    peaks = np.append(peaks, np.full(unknown, peaks.max()))
-    kept, others = values[:count, None] / values[0], values / values[0]
-    noise = np.append(noise[:count], np.full(unknown, noise[:count].max())) / values[0]
+    kept, others = values[places, None] / values[0], values / values[0]
     gaps = np.abs(kept - others)
     gaps[gaps <= tie * kept] = np.inf
     # From the wide side, a turn towards a larger component is magnified by their ratio.
-    turns = noise * peaks**2 * np.maximum(others / kept, 1) / gaps**2
-    errors: Array = np.sqrt(noise[:count] * turns.sum(axis=1))
+    turns: Array = np.maximum(others / kept, 1) / gaps**2
+    return turns
+
+
+def peak_squares(components: Array, size: int) -> Array:
+    """Each one's largest squared weight. Unknown ones, up to `size`, count as the most peaked."""
+    peaks = np.maximum(components.max(axis=1), -components.min(axis=1))
+    return np.append(peaks, np.full(size - len(peaks), peaks.max())) ** 2
+
+
+def weight_errors(values: Array, noise: Array, components: Array, tie: float) -> Array:
+    """How far rounding may have moved any one weight of each component.
+
+    Noise of size √(eⱼeₖ) turns component k towards j, and so moves its weights by at most that
+    angle times j's largest weight. Unknown components count as the noisiest of the known.
+    """
+    count, unknown = len(components), len(values) - len(components)
+    noise = np.append(noise[:count], np.full(unknown, noise[:count].max())) / values[0]
+    turns, peaks = turns_per_noise(values, slice(count), tie), peak_squares(components, len(values))
+    errors: Array = np.sqrt(noise[:count] * (turns @ (noise * peaks)))
     return errors
 
 

@@ -3,7 +3,7 @@
 from contextlib import nullcontext
 from typing import NamedTuple
 
-from prinax.core.memory import ONE_BLOCK, ArraySource, available_memory, gather
+from prinax.core.memory import ONE_BLOCK, ArraySource, available_memory, gather, packs
 from prinax.core.threads import own_threads
 from prinax.core.weights import with_weights
 from prinax.errors import PrinaxError, option
@@ -20,7 +20,7 @@ FEW_COLUMNS, MANY_COLUMNS = 128, 1000  # under one no route is weighed; over the
 # Values that may be gathered for want of access by column, and where a pass is DEAR (seconds each).
 GATHERABLE, GATHERABLE_IF_DEAR, DEAR = 4_000_000, 32_000_000, 1e-8
 ALWAYS_FITS = 1e8  # bytes
-THREADED_TALL, THREADED_WIDE = 600, 1000  # under these sizes, idle BLAS threads slow the next pass
+THREADED = 1000  # under this size, BLAS threads gain less than their spinning costs the next pass
 LANCZOS_RISK = 1.15  # a flat spectrum would waste its first steps
 
 
@@ -90,6 +90,7 @@ def _workload(table: ScaledTable, goal: Goal) -> Workload:
         n_rows, source.width, count, goal.tolerance, goal.needs_all_values, bool(columns),
         bool(columns and columns.compiled), source.narrow, source.density, source.compiled,
         source.local, source.remote, source.read_cost, source.latency, source.speedup,
+        packs(source, source.dtype), bool(columns and packs(columns, source.dtype)),
     )  # fmt: skip
 
 
@@ -118,9 +119,8 @@ def _run(
 
 def _directly(side: Side, goal: Goal, likely_count: int) -> Solution:
     source = side.table.source
-    small = side.size < (THREADED_TALL if isinstance(side, Tall) else THREADED_WIDE)
     has_threads = source.local and (source.n_rows or 0) * source.width > ONE_BLOCK
-    with own_threads() if small and has_threads else nullcontext():
+    with own_threads() if side.size < THREADED and has_threads else nullcontext():
         return solve_directly(side, goal, likely_count)
 
 
@@ -139,7 +139,7 @@ def _side(table: ScaledTable, route: Route) -> Side:
 def require_memory(what: str, size: float) -> None:
     if size > ALWAYS_FITS and size > available_memory():
         raise PrinaxError(
-            f"{what} would need {size / 1e9:,.1f} GB of memory, and this machine has "
+            f"{what} would need {size / 1e9:,.1f} GB of memory, and this process may use "
             f"{available_memory() / 1e9:,.1f} GB. A fit of few components with "
             f"{option('solver', 'auto')} needs far less."
         )

@@ -1,14 +1,15 @@
 """What a pass learns about the columns, and the centring and scaling that follow from it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from operator import iadd
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from prinax.core import Needs, Source
+from prinax.core import Block, Needs, Source
 from prinax.core.arrays import EPSILON, FLOAT64, Array, DType, ones
+from prinax.core.memory import PACKED, packs
 from prinax.errors import PrinaxError, option
 from prinax.solvers.moments import Moments, merge_moments
 
@@ -56,7 +57,11 @@ class Columns(NamedTuple):
 
 def measure(source: Source, scaling: Scaling, square: bool, dtype: DType = FLOAT64) -> Moments:
     """One pass for the means, and the squares or (`square`) all products of the columns."""
+    of_block: Callable[[Block], Moments | None]
     of_block = partial(Moments.of, square=square, dtype=dtype, extremes=scaling.kind == "minmax")
+    if square and packs(source, dtype):
+        of_block = partial(Moments.packed, dtype=dtype, extremes=scaling.kind == "minmax")
+        return require_rows(source.reduce(of_block, merge_moments, PACKED))
     if not square and (panels := source.reduce_panels(lambda block, _: [of_block(block)], iadd)):
         return Moments.side_by_side([require_rows(panel) for panel in panels])
     return require_rows(source.reduce(of_block, merge_moments, Needs(square, in_place=not square)))
@@ -74,7 +79,8 @@ def summarize(moments: Moments, scaling: Scaling) -> tuple[Columns, Array]:
     """The columns, and the centred products of the moments."""
     weight, shift, remainder, products = moments.centred()
     divisor, effective_rows = _divisor(moments, weight, scaling.relative_weights)
-    variances = np.abs(products.diagonal() if products.ndim == 2 else products) / divisor
+    variances = np.abs(products.diagonal() - moments.excess if products.ndim == 2 else products)
+    variances /= divisor
     mean, std = shift + remainder, np.sqrt(variances)
     remainder += shift - mean
     if scaling.kind is None:

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from prinax.solvers.eigen import iterates
 from prinax.solvers.forecast import expected_steps
 from prinax.solvers.lanczos import basis_limit
 
@@ -14,6 +15,8 @@ DENSE_GRAM, SPARSE_GRAM, DENSE_THIN, SPARSE_THIN, NARROW = 4.6e-12, 2.5e-9, 1.2e
 TRIDIAGONAL, EIGENVECTOR, EIGEN_ENTRY, SPARSE_ENTRY = 1.3e-11, 1e-10, 3e-8, 2e-8
 # A step's upkeep: a weight of the basis, a weight of the block, an entry of H, and the calls.
 BASIS_WEIGHT, BLOCK_WEIGHT, RITZ_ENTRY, STEP_CALLS = 5e-10, 1.2e-7, 8e-8, 4e-4
+PACK, PACKED_GRAM = 4e-10, 1.5e-12  # in integers: each value, and each multiplication
+ITERATED_ENTRY = 6e-10  # for each entry of the matrix, in a step of Lanczos on it
 SPARSE_ROW, COMPONENT_WEIGHT = (3e-8, 1e-8), 5e-9
 
 
@@ -27,7 +30,7 @@ LANCZOS, WIDE_LANCZOS = Route("lanczos", False), Route("lanczos", True)
 
 
 class Workload(NamedTuple):
-    """All that the choice of a route depends on. From `narrow` on, the fields are a source's."""
+    """All that the choice of a route depends on. Fields named like a source's are those."""
 
     n_rows: int
     width: int
@@ -44,6 +47,8 @@ class Workload(NamedTuple):
     read_cost: float = 0.0
     latency: float = 0.0
     speedup: float = 1.0
+    packed: bool = False  # the matrix can be formed in integers
+    columns_packed: bool = False
 
     @property
     def block_width(self) -> int:
@@ -68,10 +73,14 @@ class Workload(NamedTuple):
         """A direct route, once the columns have been measured."""
         size, cells = self._size(route), self.n_rows * self.width
         products = cells * self._arithmetic(size * DENSE_GRAM + DENSE_VISIT)
+        if self.columns_packed if route.wide else self.packed:
+            products = cells * (size * PACKED_GRAM + PACK)
         if self.density is not None:
             sparse = cells * self.density * (self.density * size * SPARSE_GRAM + SPARSE_VISIT)
             products = min(products + cells * DENSIFY, sparse + size**2 * SPARSE_ENTRY)
         eigen = size * TRIDIAGONAL + min(self.wanted, size / 4) * EIGENVECTOR + EIGEN_ENTRY
+        if iterates(size, self.wanted) and not self.all_values:
+            eigen = ITERATED_ENTRY * expected_steps(self.wanted, 8, 0)
         return self._pass(0) + products + size**2 * eigen + self._components(route)
 
     def step(self, route: Route) -> float:

@@ -1,67 +1,111 @@
 """Eigenvalues and eigenvectors of symmetric matrices in memory."""
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from prinax.core.arrays import Array
+from prinax.core.arrays import EPSILON, FLOAT64, Array
+from prinax.core.threads import fold, own_threads
+from prinax.solvers.krylov import Krylov, Ritz
 
 # From these sizes on, skipping unwanted eigenvectors repays importing SciPy: when few are known to
 # be wanted, and in any case.
 MEDIUM, LARGE = 200, 500
+# From this size on, iterating beats LAPACK for up to this share of the eigenvectors.
+ITERATED, ITERATED_SHARE = 1000, 1 / 16
+BLOCK, MOST_BASIS = 8, 0.4  # vectors a step; the share of all vectors at which it gives up
+SLAB = 900_000  # multiplications
 
 
 class Eigen(NamedTuple):
-    values: Array  # all of them, descending
+    values: Array  # descending; all of them, unless there are `masses`
     leading: Callable[[int], Array]  # the first so many eigenvectors, as rows
-    at_hand: bool  # all eigenvectors cost nothing more
+    solve: Callable[[Array, Array], Array]  # each row times (its shift − matrix)⁻¹
+    at_hand: bool = False  # all eigenvectors cost nothing more
+    masses: Array | None = None  # how many eigenvalues each Ritz value stands for
+    leaks: Array | None = None  # how much of each eigenvector `solve` does not know
 
 
 def eigen(matrix: Array, likely_count: int = 0) -> Eigen:
     """The matrix may be overwritten. A `likely_count` of 0 stands for an unknown one."""
     size = len(matrix)
-    if size >= (MEDIUM if 0 < likely_count <= size // 8 else LARGE):
-        return _through_tridiagonal(matrix, likely_count)
+    if size >= (MEDIUM if 0 < likely_count <= size // 2 else LARGE):
+        from prinax.solvers.tridiagonal import Tridiagonal
+
+        form = Tridiagonal(matrix, likely_count)
+        return Eigen(np.maximum(form.values, 0), form.leading, form.solve)
     values, vectors = np.linalg.eigh(matrix)
-    return Eigen(np.maximum(values[::-1], 0.0), lambda count: vectors.T[: -count - 1 : -1], True)
-
-
-def _through_tridiagonal(matrix: Array, likely_count: int) -> Eigen:
-    from scipy.linalg import blas, eigh_tridiagonal, eigvalsh_tridiagonal, lapack
-
-    size = len(matrix)
-    unit = matrix.diagonal().max() or 1.0  # LAPACK's inner routines expect moderate numbers
-    matrix /= unit
-    reflectors, diagonal, beside, tau, _ = lapack.dsytrd(
-        matrix.T, lower=1, lwork=64 * size, overwrite_a=1
+    return Eigen(
+        np.maximum(values[::-1], 0.0),
+        lambda count: vectors.T[: -count - 1 : -1],
+        lambda rows, shifts: _solve_in(vectors.T, values, rows, shifts),
+        at_hand=True,
     )
-    in_full, few = cache(partial(eigh_tridiagonal, diagonal, beside)), size // 8
-    if likely_count > few:
-        values = in_full()[0]
-    else:
-        values = eigvalsh_tridiagonal(diagonal, beside, lapack_driver="sterf")
 
-    def of_tridiagonal(count: int) -> Array:
-        if max(count, likely_count) <= few:
-            # Inverse iteration from the known eigenvalues, on the matrix as one block.
-            blocks, ends = np.ones(size, np.int32), np.full(size, size, np.int32)
-            vectors, failed = lapack.dstein(diagonal, beside, values[-count:], blocks, ends)
-            # Not `@`, which would wake NumPy's BLAS threads to spin against SciPy's.
-            overlaps = blas.dgemm(1, vectors, vectors, trans_a=1) - np.eye(count)
-            if not failed and np.abs(overlaps).max() < 1e-11:
-                return np.asarray(vectors)
-        return np.asarray(in_full()[1][:, -count:])
 
-    def leading(count: int) -> Array:
-        if count == 0:
-            return np.empty((0, size))
-        vectors = of_tridiagonal(count)
-        rest = lapack.dormqr("L", "N", reflectors[1:, :-1], tau, vectors[1:], 64 * count + 8192)[0]
-        return np.concat([vectors[:1].T, rest.T], axis=1)[::-1]
+def _solve_in(basis: Array, values: Array, rows: Array, shifts: Array) -> Array:
+    gaps = shifts[:, None] - values
+    solved: Array = (rows @ basis.T / np.where(gaps == 0, np.inf, gaps)) @ basis
+    return solved
 
-    return Eigen(np.maximum(values[::-1] * unit, 0), leading, False)
+
+def from_ritz(krylov: Krylov, ritz: Ritz, unit: float) -> Eigen:
+    """What a Krylov space knows of the matrix, whose products it got divided by `unit`."""
+    values, gaps = ritz.values * unit, np.maximum(ritz.gaps, 1e-300)
+    leaks = np.minimum(ritz.residuals, gaps) / gaps
+    return Eigen(
+        values,
+        lambda count: krylov.vectors(ritz, count),
+        lambda rows, shifts: _solve_in(krylov.vectors(ritz, len(values)), values, rows, shifts),
+        masses=np.where(leaks < 0.1, 1, np.maximum(ritz.masses, 1)),
+        leaks=leaks,
+    )
+
+
+def iterates(size: int, count: int) -> bool:
+    return size >= ITERATED and 0 < count <= ITERATED_SHARE * size
+
+
+def leading_eigen(matrix: Array, wanted: Callable[[Array], int], angle: float) -> Eigen | None:
+    """So many eigenvectors as `wanted` makes of the values, each within this angle, by Lanczos.
+
+    None where that takes too long, or where the block may have missed copies of an eigenvalue.
+    """
+    if not (unit := float(matrix.trace())) > 0:
+        return None
+    # BLAS threads gain little on matrices of the basis's size, and would spin against ours.
+    with own_threads() as workers:
+        nothing = np.empty((0, len(matrix)))
+        krylov, more = Krylov(partial(_times, matrix, unit, workers), BLOCK, nothing), 6
+        while more := min(more, int(MOST_BASIS * len(matrix) - len(krylov)) // BLOCK):
+            for _ in range(more):
+                krylov.step()
+            ritz, steps = krylov.ritz(), len(krylov) // BLOCK
+            if 2.5 * (count := wanted(ritz.values * unit)) > len(krylov):
+                more = min(-(-4 * count // BLOCK) - steps, 3 * steps)
+                continue
+            top, floor = ritz.values[:count], 20 * EPSILON[FLOAT64] * ritz.values[0]
+            allowed = np.maximum(angle * ritz.gaps[:count], floor)
+            if (shortfall := (ritz.residuals[:count] / allowed).max(initial=0)) <= 1:
+                runs = top - ritz.values[BLOCK - 1 :][:count]
+                return None if (runs < 1e-5 * top + floor).any() else from_ritz(krylov, ritz, unit)
+            # A look costs several steps, and late in the iteration a digit takes about two.
+            more = min(1 + int(2 * np.log10(shortfall)), steps // 2)
+    return None
+
+
+def _times(matrix: Array, unit: float, workers: int, rows: Array) -> Array:
+    """rows · matrix ÷ unit, in slabs so short that BLAS multiplies them without a packed copy."""
+    columns, result = np.divide(rows.T, unit, order="C"), np.empty((len(matrix), len(rows)))
+    step = max(SLAB // columns.size, 8)
+
+    def multiply(top: int) -> None:
+        np.matmul(matrix[top : top + step], columns, out=result[top : top + step])
+
+    fold(range(0, len(matrix), step), multiply, lambda *_: None, workers)
+    return result.T
 
 
 def graded_eigen(matrix: Array) -> tuple[Array, Array]:

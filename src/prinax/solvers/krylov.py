@@ -21,6 +21,13 @@ class Ritz(NamedTuple):
     masses: Array  # how many eigenvalues each stands for, by its share of the start block
     noise: Array  # the rounding of the products along each vector
 
+    @property
+    def gaps(self) -> Array:
+        """From each value to the nearest place where another eigenvalue may lie."""
+        below = np.append(self.values[1:] + self.residuals[1:], 0)
+        gaps: Array = np.minimum(-np.diff(self.values, prepend=np.inf), self.values - below)
+        return gaps
+
 
 class Krylov:
     def __init__(self, product: Callable[[Array], Array], width: int, locked: Array) -> None:

@@ -8,6 +8,8 @@ import numpy as np
 from prinax.core.arrays import EPSILON, FLOAT32, FLOAT64, Array, largest
 from prinax.errors import ConvergenceError, option
 from prinax.solvers.accuracy import MARGIN, ZERO, has_own_sign, relative_error, weight_errors
+from prinax.solvers.correction import SPARE_VECTORS, Estimate, Uncertainty
+from prinax.solvers.eigen import from_ritz
 from prinax.solvers.goal import Goal, Solution
 from prinax.solvers.krylov import Krylov, Ritz
 from prinax.solvers.sides import Side
@@ -58,7 +60,7 @@ def solve_iteratively(
             if side.table.passes > MOST_PASSES:
                 raise ConvergenceError(
                     f"Lanczos did not converge in {MOST_PASSES:,} passes. "
-                    f'Ask for fewer components, or pass {option("solver", "covariance")} or "gram".'
+                    f"Ask for fewer components, or pass {option('solver', 'covariance')} or 'gram'."
                 )
         if action is _Next.STOP:
             break
@@ -96,7 +98,7 @@ class _Search:
         if ritz.values[0] + ritz.residuals[0] <= 10 * ZERO * values[0]:
             return self._finish(krylov, ritz, 0)
         top, residuals = ritz.values[:wanted], ritz.residuals[:wanted]
-        noise = ritz.noise[:wanted] + EPSILON[self.dtype] * top + 2 * EPSILON[FLOAT64] * top[0]
+        noise = self._noise(ritz)[:wanted]
         # An eigenvalue lies within the residual of each Ritz value.
         allowed = np.maximum(self.goal.tolerance * top, 1e-14 * np.sqrt(values[0] * top))
         if (MARGIN * noise > allowed + self.goal.tolerance * residuals).any():
@@ -159,10 +161,7 @@ class _Search:
         """Go on until no component's error, residual ÷ gap, can change its sign."""
         wanted, locked, tie = self.wanted, len(self.locked), self.goal.tie
         residuals = ritz.residuals[:wanted]
-        below = np.append(ritz.values[1:] + ritz.residuals[1:], 0)[:wanted]
-        above = np.append(np.inf, ritz.values[: wanted - 1])
-        gaps = np.minimum(above - ritz.values[:wanted], ritz.values[:wanted] - below)
-        angles = residuals / np.maximum(gaps, 1e-300)
+        angles = residuals / np.maximum(ritz.gaps[:wanted], 1e-300)
         signed = has_own_sign(ritz.values, wanted, tie)
         open_ended = signed & (residuals > noise)
         # The components cost a pass on the wide side, so first use the slack last seen.
@@ -181,13 +180,34 @@ class _Search:
         doubtful = signed & (angles + rounding > self.slack)
         if (doubtful & open_ended & (angles > rounding / 2)).any():
             return _Next.ITERATE
-        if self.dtype is FLOAT32 and (signed & (rounding > self.slack / 2) & doubtful).any():
+        # Under the noise, the residuals still say how far the iteration is from its own limit.
+        unfinished = doubtful & (residuals > noise / 100)
+        if self.dtype is FLOAT32 and (doubtful & (rounding > self.slack / 2)).any():
+            if (unfinished & (angles > self.slack / 4)).any():
+                return _Next.ITERATE
+            if self._corrected(krylov, ritz, angles):
+                return _Next.STOP
             self.dtype = FLOAT64
             return _Next.START_OVER
-        # Under the noise, the residuals still say how far the iteration is from its own limit.
-        if (doubtful & (angles > rounding) & (residuals > noise / 100)).any():
-            return _Next.ITERATE
-        return _Next.STOP
+        return _Next.ITERATE if (unfinished & (angles > rounding)).any() else _Next.STOP
+
+    def _corrected(self, krylov: Krylov, ritz: Ritz, angles: Array) -> bool:
+        """Secure the few signs that float32 leaves in doubt, without starting over."""
+        found, known = from_ritz(krylov, ritz, self.unit), self.wanted + SPARE_VECTORS
+        noise = (self._noise(ritz) * self.unit)[:known]
+        uncertainty = Uncertainty(noise, MARGIN, 0 * noise, 0 * noise)
+        estimate = Estimate(
+            self.side, self.goal, found, found.leading(known), self.components, uncertainty
+        )
+        if not estimate.settle(drift=angles):
+            return False
+        self.values, self.components = estimate.values, estimate.components
+        return True
+
+    def _noise(self, ritz: Ritz) -> Array:
+        values = ritz.values
+        noise: Array = ritz.noise + EPSILON[self.dtype] * values + 2 * EPSILON[FLOAT64] * values[0]
+        return noise
 
     def _finish(self, krylov: Krylov, ritz: Ritz, count: int) -> _Next:
         self.values[self.values <= 10 * ZERO * self.values[0]] = 0

@@ -29,7 +29,17 @@ class Moments:
     Moving groups to one shift costs d² operations, so it is done for many at once.
     """
 
-    __slots__ = ("cancelled", "extremes", "groups", "n_rows", "products", "weight_squares")
+    __slots__ = (
+        "cancelled",
+        "excess",
+        "extremes",
+        "groups",
+        "n_rows",
+        "narrow",
+        "products",
+        "steps",
+        "weight_squares",
+    )
 
     def __init__(
         self,
@@ -42,6 +52,10 @@ class Moments:
         self.n_rows, self.weight_squares, self.extremes = n_rows, weight_squares, extremes
         self.groups, self.products = [group], products
         self.cancelled: Array | float = 0.0  # what centring took off the diagonal
+        self.narrow = False  # some products were made in float32
+        # Where rows were rounded to integers: each column's step, and what it added to its square.
+        self.steps: Array | float = 0.0
+        self.excess: Array | float = 0.0
 
     @classmethod
     def of(cls, block: Block, square: bool, dtype: DType, extremes: bool) -> Self | None:
@@ -68,7 +82,25 @@ class Moments:
         else:
             weight, weight_squares = float(weights.sum()), float(weights @ weights)
         group = Sums(weight, shift, sums)
-        return cls(n_rows, weight_squares, group, products, block.extremes() if extremes else None)
+        moments = cls(
+            n_rows, weight_squares, group, products, block.extremes() if extremes else None
+        )
+        moments.narrow = dtype is FLOAT32
+        return moments
+
+    @classmethod
+    def packed(cls, block: Block, dtype: DType, extremes: bool) -> "Moments | None":
+        """All products of a long block, in integers as far as its rows allow."""
+        found, rest = block.integer_gram(dtype, centred=True)
+        moments: Moments | None = None
+        if found is not None:
+            group = Sums(float(found.n_rows), found.shift, found.sums)
+            ranges = block.extremes() if extremes else None
+            moments = cls(found.n_rows, group.weight, group, found.products, ranges)
+            moments.steps, moments.excess = found.steps, found.excess
+        for part in rest:
+            moments = merge_moments(moments, cls.of(part, True, dtype, extremes))
+        return moments
 
     @classmethod
     def side_by_side(cls, panels: "list[Moments]") -> Self:
@@ -90,12 +122,8 @@ class Moments:
         weight, shift, sums = self.groups[0]
         remainder = sums / weight
         own = sums[:, None] * remainder if self.products.ndim == 2 else sums * remainder
-        return (
-            weight,
-            np.zeros_like(sums) if shift is None else shift,
-            remainder,
-            self.products - own,
-        )
+        products = np.subtract(self.products, own, out=own)
+        return weight, np.zeros_like(sums) if shift is None else shift, remainder, products
 
     def magnitudes(self) -> Array:
         """The sums of squares as they were accumulated, which set the size of the rounding."""
@@ -132,6 +160,8 @@ def merge_moments(total: Moments | None, more: Moments | None) -> Moments | None
     total.products = total.products.astype(FLOAT64, copy=False)
     total.products += more.products
     total.cancelled = total.cancelled + more.cancelled
+    total.narrow |= more.narrow
+    total.steps, total.excess = np.maximum(total.steps, more.steps), total.excess + more.excess
     if total.extremes and more.extremes:
         low, high = zip(total.extremes, more.extremes, strict=True)
         total.extremes = np.minimum(*low), np.maximum(*high)

@@ -4,18 +4,22 @@ The two have the same eigenvalues, so each solver works on whichever is handed t
 """
 
 from abc import ABC, abstractmethod
+from functools import reduce
 from operator import iadd
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from prinax.core import Block, Needs, Source
 from prinax.core.arrays import FLOAT32, FLOAT64, Array, DType
-from prinax.core.block import split_centre
+from prinax.core.block import PANEL_VECTORS, split_centre
+from prinax.core.memory import PACKED, is_whole, packs
 from prinax.core.source import BlockStep
 from prinax.solvers.columns import Columns, Scaling, measure, scaled_matrix, summarize
 from prinax.solvers.moments import LARGE_MEAN
 
 NARROW_WORTHY = 5e6  # multiplications; under this, float64 costs nothing more
+MOST_AVERAGED = 1e7  # rows; over more, float32's own rounding would outweigh the random kind
 FLOAT32_RANGE = 1e-12, 1e12  # of the spreads whose squares and inverse squares it can hold
 
 
@@ -54,11 +58,30 @@ class ScaledTable:
         return shift, rest + columns.remainder
 
 
+class Rounding(NamedTuple):
+    """How the rows were rounded when the matrix was last formed."""
+
+    dtype: DType | None = None  # of the products, where that is not the one asked for
+    variances: Array | None = None  # of one row's error in each variable, where there is any
+    length: int = 0  # the rows that were summed
+
+    @classmethod
+    def of(cls, narrow: bool, steps: Array | float, factors: Array, length: int) -> Self:
+        """`factors` take a squared value of the rows to the matrix."""
+        if not np.any(steps):
+            return cls(FLOAT32 if narrow else FLOAT64)
+        # Rounding at random has a variance of at most a quarter of a squared step.
+        variances = steps**2 / 4 * factors * max(1, length / MOST_AVERAGED)
+        return cls(FLOAT32 if narrow else FLOAT64, variances, length)
+
+
 class Side(ABC):
     """Vectors are rows, here and in the solvers."""
 
     table: ScaledTable
     size: int
+    wide = False
+    rounding = Rounding()
 
     @abstractmethod
     def matrix(self, dtype: DType) -> tuple[Array, Array]:
@@ -92,17 +115,24 @@ class Tall(Side):
         magnitudes = moments.magnitudes() / columns.divisor
         if table.scaling.scales:
             magnitudes *= columns.multipliers**2
+        if dtype is FLOAT32:
+            factors = columns.multipliers**2 / columns.divisor
+            self.rounding = Rounding.of(moments.narrow, moments.steps, factors, columns.n_rows)
+        else:
+            self.rounding = Rounding()
         return scaled_matrix(columns, products, table.scaling), magnitudes
 
     def times(self, vectors: Array, dtype: DType) -> Array:
         table, columns = self.table, self.table.columns
-        shift, rest = table.split_centre(dtype)
+        # Many vectors go through the staged product, where a shift saves digits for nothing.
+        staged = len(vectors) > PANEL_VECTORS and table.source.compiled and not table.source.density
+        shift, rest = table.split_centre(dtype, 1 if staged else 30)
         multipliers = columns.multipliers
         matrix = (vectors * multipliers).T
         offset = rest @ matrix
         table.passes += 1
         product = table.source.reduce(
-            lambda block: block.shifted(shift, dtype).fused(matrix, offset),
+            lambda block: block.operand(shift, dtype).fused(matrix, offset),
             iadd,
             table.source.product_needs(shift, dtype),
         )
@@ -128,6 +158,8 @@ class Tall(Side):
 class Wide(Side):
     """The Gram matrix RZZᵀR / divisor with R = √W, from a source whose rows are the variables."""
 
+    wide = True
+
     def __init__(self, table: ScaledTable, variables: Source) -> None:
         self.table, self.variables, self.size = table, variables, variables.width
         weights = np.ones(self.size) if table.weights is None else table.weights
@@ -149,14 +181,17 @@ class Wide(Side):
     def _prepare(self, dtype: DType, large_mean: float = 30) -> tuple[BlockStep, Needs]:
         """A step that weighs each variable by its scale, and what a product after it needs.
 
-        `_lift` centres what it does not shift.
+        `_lift` centres what it does not shift. The blocks may still be in their own dtype.
         """
         table, columns = self.table, self.table.columns
         shifts = (
             table.split_centre(dtype, large_mean)[0] if table.scaling.center else columns.offset
         )
         weights = columns.multipliers**2
+        if shifts is not None and table.scaling.center and is_whole(self.variables):
+            shifts = np.rint(shifts)  # They stay whole.
         table.passes += 1
+        self._shifted = shifts is not None and bool(shifts.any())
 
         def prepare(block: Block) -> Block:
             rows = slice(block.start, block.start + block.n_rows)
@@ -164,15 +199,28 @@ class Wide(Side):
             own = weights[rows]
             block = block.weighted(None if (own == 1).all() else own)
             if shifts is None or not shifts[rows].any():
-                return block.shifted(None, dtype)
+                return block
             return block.shift_rows(shifts[rows], dtype)
 
         return prepare, self.variables.product_needs(shifts, dtype)
 
     def matrix(self, dtype: DType) -> tuple[Array, Array]:
         prepare, _ = self._prepare(dtype, LARGE_MEAN[dtype] * 2)
-        gram = self.variables.reduce(lambda block: prepare(block).gram(), _add, Needs(square=True))
-        gram = gram.astype(FLOAT64, copy=False)
+        # Scales are weights here, which keep rows from being packed.
+        packed = packs(self.variables, dtype) and self.table.scaling.kind is None
+
+        def of_block(block: Block) -> _Gram:
+            if not packed:
+                return _Gram(prepare(block).shifted(None, dtype).gram(), dtype is FLOAT32)
+            found, rest = prepare(block).integer_gram(dtype, centred=False)
+            grams = (_Gram(part.shifted(None, dtype).gram(), dtype is FLOAT32) for part in rest)
+            first = next(grams) if found is None else _Gram(found.products, False, found.steps)
+            return reduce(_Gram.plus, grams, first)
+
+        long = packed and not self._shifted
+        total = self.variables.reduce(of_block, _Gram.plus, PACKED if long else Needs(square=True))
+        gram, length = total.products.astype(FLOAT64, copy=False), self.table.source.width
+        self.rounding = Rounding.of(total.narrow, total.steps, self._roots**2, length)
         magnitudes = gram.diagonal() * self._roots**2
         return self._lower(self._lower(gram).T).T, magnitudes
 
@@ -180,7 +228,7 @@ class Wide(Side):
         prepare, needs = self._prepare(dtype)
         matrix, zeros = self._lift(vectors).T, np.zeros(len(vectors))
         product = self.variables.reduce(
-            lambda block: prepare(block).fused(matrix, zeros), iadd, needs
+            lambda block: prepare(block).operand(None, dtype).fused(matrix, zeros), iadd, needs
         )
         return self._lower(product[:-1].T)
 
@@ -195,10 +243,22 @@ class Wide(Side):
             return np.empty((0, self.table.source.width))
         (prepare, needs), zeros = self._prepare(dtype), np.zeros(len(vectors))
         matrix = np.ascontiguousarray(self._lift(vectors).T / np.sqrt(values))
-        scores = self.variables.map(lambda block: prepare(block).scores(matrix, zeros), needs)
+        scores = self.variables.map(
+            lambda block: prepare(block).operand(None, dtype).scores(matrix, zeros), needs
+        )
         components = self.variables.fetch(scores).astype(FLOAT64, copy=False).T
         components *= self.table.columns.multipliers
         return _orthonormal(components, spread=values[0] / values[-1], dtype=dtype)
+
+
+class _Gram(NamedTuple):
+    products: Array
+    narrow: bool  # some were made in float32
+    steps: Array | float = 0.0  # that the rows were rounded to
+
+    def plus(self, more: "_Gram") -> "_Gram":
+        steps = np.maximum(self.steps, more.steps)
+        return _Gram(_add(self.products, more.products), self.narrow or more.narrow, steps)
 
 
 def _add(total: Array, more: Array) -> Array:
@@ -209,7 +269,7 @@ def _add(total: Array, more: Array) -> Array:
 
 def _rotated_gram(source: Source, prepare: BlockStep, matrix: Array, offset: Array) -> Array:
     def of_block(block: Block) -> Array:
-        block = prepare(block)
+        block = prepare(block).shifted(None)
         return block.holding_dense(block.scores(matrix, offset)).gram()
 
     return source.reduce(of_block, _add, Needs(square=matrix.shape[1] * 8 > len(matrix)))

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from prinax.core.arrays import FLOAT32, FLOAT64, Array, DType, Rows, precision_of
-from prinax.core.block import Block, sample_mean
+from prinax.core.block import Block, can_compile, sample_mean
 from prinax.core.memory import MemorySource, check_table
 from prinax.core.source import Needs, Source
 
@@ -122,7 +122,7 @@ class SparseBlock(Block):
         return self.with_cells(self.cells / np.repeat(divisors, np.diff(self.values.indptr)))
 
     def _suits_kernels(self) -> bool:
-        return self.compiled and self.values.dtype in ("f4", "f8")
+        return self.compiled and self.values.dtype in ("f4", "f8") and can_compile()
 
 
 class SparseSource(MemorySource):
