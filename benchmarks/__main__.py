@@ -8,6 +8,7 @@ import prinax
 from benchmarks.harness import HEADER
 
 GROUPS = [
+    "everyday",
     "fits",
     "interfaces",
     "files",
