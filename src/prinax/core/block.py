@@ -94,7 +94,8 @@ class Block:
 
     def shifted(self, shift: Array | None, dtype: DType = FLOAT64) -> Self:
         """X − shift in this dtype, which must hold `shift` exactly."""
-        if self._suits_staging() and self.values.dtype == np.float16 and np.ndim(shift) < 2:
+        by_column = shift is None or shift.ndim == 1
+        if self.compiled and by_column and self.values.dtype == "f2" and self._suits_staging():
             from prinax.core import thin
 
             return self.holding(thin.converted(self.values, shift, dtype))

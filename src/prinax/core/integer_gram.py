@@ -50,7 +50,7 @@ def _survey(rows: Array, n_rows: int, sums: Array, squares: Array, peaks: Array)
 def _coarseness(n_rows: int, total: float, squares: float, peak: float, centre: float) -> float:
     """The finest step in which a column fits, measured from this centre."""
     spread = max(squares - centre * (2 * total - n_rows * centre), 0.0)
-    return max(np.sqrt(spread / MOST_SQUARES), (peak + abs(centre)) / MOST_VALUE)  # type: ignore[no-any-return]
+    return max(np.sqrt(spread / MOST_SQUARES), (peak + abs(centre)) / MOST_VALUE)
 
 
 @kernel

@@ -13,6 +13,7 @@ from prinax.core.simd import intrinsic
 
 # Numba has no float16, so it gets the bits, in a dtype that no table of numbers has.
 HALF = np.dtype([("bits", np.uint16)])
+STAND_INS: dict[str, DType] = {"?": np.dtype(np.uint8), "e": HALF}
 STREAMS = 16  # columns that are read side by side where the rows are not contiguous
 
 
@@ -91,7 +92,7 @@ def upcoming(x: Array, first: int, n_rows: int) -> tuple[int, int]:
 
 def for_kernels(x: Array) -> Array:
     """A view in one of few types, as each type is compiled separately."""
-    view = x.view({"?": np.uint8, "e": HALF}.get(x.dtype.char, x.dtype))
+    view: Array = x.view(STAND_INS.get(x.dtype.char, x.dtype))
     view.flags.writeable = False
     return view
 

@@ -26,7 +26,8 @@ class Projection(NamedTuple):
         if smallest(spread) == 0:
             spread = np.where(matrix.any(axis=1), spread, np.inf)
         shift, rest = split_centre(centre, spread, working)
-        typed = matrix.astype(working, copy=False)
+        # SciPy would otherwise copy the matrix into row order for each block.
+        typed = matrix.astype(working, "K" if source.density is None else "C", copy=False)
         return cls(shift, typed, rest.dot(matrix), working, source.dtype)
 
     def over(self, source: Source) -> Rows:

@@ -44,7 +44,8 @@ def turns_per_noise(values: Array, places: Array | slice, tie: float) -> Array:
 def peak_squares(components: Array, size: int) -> Array:
     """Each one's largest squared weight. Unknown ones, up to `size`, count as the most peaked."""
     peaks = np.maximum(components.max(axis=1), -components.min(axis=1))
-    return np.append(peaks, np.full(size - len(peaks), peaks.max())) ** 2
+    squares: Array = np.append(peaks, np.full(size - len(peaks), peaks.max())) ** 2
+    return squares
 
 
 def weight_errors(values: Array, noise: Array, components: Array, tie: float) -> Array:

@@ -22,10 +22,8 @@ def solve_directly(side: Side, goal: Goal, likely_count: int = 0) -> Solution:
     """Try each precision in turn, and where even float64 falls short, make a second pass."""
     for dtype in side.table.precisions():
         matrix, magnitudes = side.matrix(dtype)
-        dtype, found = side.rounding.dtype or dtype, None
-        if iterates(side.size, likely_count) and not goal.needs_all_values:
-            found = _iterated(side, goal, matrix)
-        found = found or eigen(matrix, likely_count)
+        dtype = side.rounding.dtype or dtype
+        found = _iterated(side, goal, matrix, likely_count) or eigen(matrix, likely_count)
         solution, values_hold = _checked(side, goal, found, magnitudes, dtype)
         if solution is not None:
             return solution
@@ -36,7 +34,9 @@ def solve_directly(side: Side, goal: Goal, likely_count: int = 0) -> Solution:
     return _refine(side, goal, found.values, found.leading, magnitudes, for_signs=values_hold)
 
 
-def _iterated(side: Side, goal: Goal, matrix: Array) -> Eigen | None:
+def _iterated(side: Side, goal: Goal, matrix: Array, likely_count: int) -> Eigen | None:
+    if not iterates(side.size, likely_count) or goal.needs_all_values:
+        return None
     angle = HARMLESS_ANGLE if goal.tolerance < NARROW_ANGLE else NARROW_ANGLE
     return leading_eigen(matrix, lambda values: goal.how_many(values, side.table.columns), angle)
 

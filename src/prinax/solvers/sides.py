@@ -207,7 +207,7 @@ class Wide(Side):
     def matrix(self, dtype: DType) -> tuple[Array, Array]:
         prepare, _ = self._prepare(dtype, LARGE_MEAN[dtype] * 2)
         # Scales are weights here, which keep rows from being packed.
-        packed = packs(self.variables, dtype) and self.table.scaling.kind is None
+        packed = packs(self.variables, dtype) and not self.table.scaling.scales
 
         def of_block(block: Block) -> _Gram:
             if not packed:
