@@ -5,6 +5,7 @@ import pytest
 from support import assert_exact, scaled_table, signal, svd, with_spectrum
 
 import prinax
+from prinax.core.slabs import whole_gram
 from prinax.solvers import correction, eigen
 from prinax.solvers.tridiagonal import Tridiagonal
 
@@ -196,3 +197,22 @@ def test_scores_are_in_row_order(any_size, shape, order):
     estimator = prinax.PCA(3)
     assert estimator.fit_transform(rows).flags.c_contiguous
     assert estimator.model_.transform(rows).flags.c_contiguous
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i1", "?"])
+@pytest.mark.parametrize("lit", [0.5, 0.002])
+def test_bytes_in_float32_are_exact(dtype, lit):
+    """The table is too small for the kernels."""
+    random = np.random.default_rng(0)
+    on = random.random((4096, 48)) < lit * np.linspace(0.5, 1, 48)
+    on[:, 0], on[:, 1] = True, np.arange(4096) % 256 > 0.2 * 256
+    rows = (255 * on - 128 * (dtype == "i1")).astype(dtype)
+    assert_promises(prinax.fit(rows, 40), rows)
+
+
+def test_float32_hands_over_before_its_sums_are_rounded():
+    rows = np.random.default_rng(0).choice([-255, 253, 1], (2500, 5), p=[0.45, 0.45, 0.1])
+    for whole in rows, rows // 4:
+        sums, products = whole_gram(whole.astype("f4"))
+        np.testing.assert_array_equal(products, whole.T @ whole)
+        np.testing.assert_array_equal(sums, whole.sum(axis=0))

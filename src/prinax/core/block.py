@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
+from prinax.core import slabs
 from prinax.core.arrays import FLOAT32, FLOAT64, Array, DType, Rows, ones
+from prinax.core.slabs import TILE_BYTES
 from prinax.errors import MissingValueError, PrinaxError, option
 
 if TYPE_CHECKING:
@@ -15,8 +17,8 @@ if TYPE_CHECKING:
 
 SMALL_BLOCK = 16_384  # values; under this, calls cost more than arithmetic
 SAMPLE_ROWS = 16
-TILE_BYTES = 400_000  # fits the second-level cache
 STAGED_WIDTH, STAGED_VECTORS = 4096, 160  # beyond either, BLAS is as fast as the staged products
+BYTES_WIDTH = 48  # from here on, float32 saves more on a table of bytes than its calls cost
 PANEL_VECTORS = 8  # so few need no staging, where the rows need no conversion
 GAP_ADVICE = f"Pass {option('missing', 'impute')}, 'mean' or 'drop' when fitting, or fill the gaps."
 
@@ -163,18 +165,7 @@ class Block:
 
     def gram(self) -> Array:
         """XᵀWX."""
-        values = self._rooted()
-        n_rows, width = values.shape
-        tile = TILE_BYTES // (width * values.itemsize)
-        if n_rows < 2 * tile or tile < 2 * width:
-            gram: Array = values.T @ values
-            return gram
-        # One call multiplies many tiles, each of which stays in cache.
-        whole = n_rows - n_rows % tile
-        tiles, rest = values[:whole].reshape(-1, tile, width), values[whole:]
-        gram = (tiles.mT @ tiles).sum(axis=0, dtype=FLOAT64)
-        gram += rest.T @ rest
-        return np.asarray(gram)
+        return slabs.gram(self._rooted())
 
     def integer_gram(
         self, dtype: DType, centred: bool
@@ -202,12 +193,8 @@ class Block:
 
     def scores(self, matrix: Array, offset: Array) -> Rows:
         """XM − offset."""
-        values, (width, count) = self.values, matrix.shape
-        if type(values) is np.ndarray and values.size > SMALL_BLOCK and 4 * count <= width:
-            # BLAS packs a long, thin product a third faster this way round.
-            scores = (self.load(matrix).T @ values.T).T
-        else:
-            scores = values @ self.load(matrix)
+        values, matrix = self.values, self.load(matrix)
+        scores = slabs.product(values, matrix) if self._suits_slabs() else values @ matrix
         scores -= self.load(offset)
         return scores
 
@@ -220,8 +207,9 @@ class Block:
         scores = self.scores(matrix, offset)
         if self.weights is not None:
             scores *= self.load(self.weights)[:, None]
-        image, total = scores.T @ self.values, self.xp.sum(scores, axis=0, keepdims=True)
-        return np.asarray(self.fetch(self.xp.concat([image.T, total])), FLOAT64)
+        values, total = self.values, self.xp.sum(scores, axis=0, keepdims=True)
+        image = slabs.image(values, scores) if self._suits_slabs() else (scores.T @ values).T
+        return np.asarray(self.fetch(self.xp.concat([image, total])), FLOAT64)
 
     def first(self, mask: Rows) -> tuple[int, int, float] | None:
         """The row, column and value of the first cell that a mask over `cells` marks."""
@@ -270,6 +258,14 @@ class Block:
         if self.weights is None:
             return self.values
         return self.values * self.load(np.sqrt(self.weights))[:, None]
+
+    def holds_bytes(self) -> bool:
+        """Whether it is large, and holds whole numbers whose products float32 can sum exactly."""
+        plain = self._suits_slabs() and self.weights is None
+        return plain and self.values.itemsize == 1 and self.values.shape[1] >= BYTES_WIDTH
+
+    def _suits_slabs(self) -> bool:
+        return type(self.values) is np.ndarray and self.values.size > SMALL_BLOCK
 
     def _suits_kernels(self) -> bool:
         values = self.values

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from prinax.core.arrays import FLOAT64, Array, DType
+from prinax.core.arrays import Array, DType
 from prinax.core.compiling import aligned_zeros, kernel
 from prinax.core.simd import LANES, add_scaled, load, prefetch, scaled, store
 
@@ -47,19 +47,19 @@ def _dense_fused(x: Array, panel: Array, offset: Array, weights: Array, out: Arr
 
 
 @kernel
-def _row_scores(data: Array, indices: Array, panel: Array, offset: Array) -> Any:
-    """One sparse row times the panel, in four running sums that do not wait for each other."""
+def _row_scores(data: Array, indices: Array, panel: Array, step: int, offset: Array) -> Any:
+    """One sparse row times every `step`th row of the panel, in four sums that do not wait."""
     t0 = scaled(-1, load(offset, 0))
     t1 = t2 = t3 = scaled(0, t0)
     whole = len(data) // 4 * 4
     for quarter in range(len(data) // 4):
         p = 4 * quarter
-        t0 = add_scaled(t0, data[p], load(panel, indices[p]))
-        t1 = add_scaled(t1, data[p + 1], load(panel, indices[p + 1]))
-        t2 = add_scaled(t2, data[p + 2], load(panel, indices[p + 2]))
-        t3 = add_scaled(t3, data[p + 3], load(panel, indices[p + 3]))
+        t0 = add_scaled(t0, data[p], load(panel, step * indices[p]))
+        t1 = add_scaled(t1, data[p + 1], load(panel, step * indices[p + 1]))
+        t2 = add_scaled(t2, data[p + 2], load(panel, step * indices[p + 2]))
+        t3 = add_scaled(t3, data[p + 3], load(panel, step * indices[p + 3]))
     for p in range(whole, len(data)):
-        t1 = add_scaled(t1, data[p], load(panel, indices[p]))
+        t1 = add_scaled(t1, data[p], load(panel, step * indices[p]))
     return add_scaled(add_scaled(t0, 1, t1), 1, add_scaled(t2, 1, t3))
 
 
@@ -69,26 +69,20 @@ def _sparse_scores(
 ) -> None:
     for i in range(len(indptr) - 1):
         row = slice(indptr[i], indptr[i + 1])
-        store(out, i, _row_scores(data[row], indices[row], panel, offset))
+        store(out, i, _row_scores(data[row], indices[row], panel, 1, offset))
 
 
 @kernel
-def _sparse_fused(
-    data: Array,
-    indices: Array,
-    indptr: Array,
-    panel: Array,
-    offset: Array,
-    weights: Array,
-    out: Array,
-) -> None:
-    width = len(panel)
+def _sparse_fused(data: Array, indices: Array, indptr: Array, weights: Array, both: Array) -> None:
+    """Each row of the panel has its row of the result under it, so reading one fetches both."""
+    offset, last = both[-2:], len(both) - 1
     for i in range(len(indptr) - 1):
         values, columns = data[indptr[i] : indptr[i + 1]], indices[indptr[i] : indptr[i + 1]]
-        t = scaled(weights[i], _row_scores(values, columns, panel, offset))
+        t = scaled(weights[i], _row_scores(values, columns, both, 2, offset))
         for p in range(len(values)):
-            store(out, columns[p], add_scaled(load(out, columns[p]), values[p], t))
-        store(out, width, add_scaled(load(out, width), 1, t))
+            at = 2 * columns[p] + 1
+            store(both, at, add_scaled(load(both, at), values[p], t))
+        store(both, last, add_scaled(load(both, last), 1, t))
 
 
 @kernel
@@ -112,13 +106,15 @@ def _sparse_sums(data: Array, indices: Array, indptr: Array, weights: Array, out
             out[column, 1] += weight * values[p] * values[p]
 
 
-def _panels(matrix: Array, offset: Array, dtype: DType) -> Iterator[tuple[slice, Array, Array]]:
+def _panels(
+    matrix: Array, offset: Array, dtype: DType, width: int = LANES
+) -> Iterator[tuple[slice, slice, Array]]:
+    """Some columns' places in the matrix and in a panel, and that panel with the offset last."""
     for start in range(0, matrix.shape[1], LANES):
-        columns = slice(start, min(start + LANES, matrix.shape[1]))
-        panel = aligned_zeros(len(matrix) + 1, LANES, dtype)
-        panel[:-1, : columns.stop - start] = matrix[:, columns]
-        panel[-1, : columns.stop - start] = offset[columns]
-        yield columns, panel[:-1], panel[-1:]
+        count = min(LANES, matrix.shape[1] - start)
+        columns, panel = slice(start, start + count), aligned_zeros(len(matrix) + 1, width, dtype)
+        panel[:-1, :count], panel[-1, :count] = matrix[:, columns], offset[columns]
+        yield columns, slice(count), panel
 
 
 def _padded(weights: Array | None, n_rows: int) -> Array:
@@ -127,32 +123,29 @@ def _padded(weights: Array | None, n_rows: int) -> Array:
     return padded
 
 
-def _fused(
-    product: Any, rows: tuple[Array, ...], matrix: Array, offset: Array, weights: Array
-) -> Array:
-    result = np.empty((len(matrix) + 1, matrix.shape[1]), FLOAT64)
-    for columns, panel, panel_offset in _panels(matrix, offset, rows[0].dtype):
-        out = aligned_zeros(len(result), LANES, panel.dtype)
-        product(*rows, panel, panel_offset, weights, out)
-        result[:, columns] = out[:, : columns.stop - columns.start]
+def dense_fused(x: Array, matrix: Array, offset: Array, weights: Array | None) -> Array:
+    result, weights = np.empty((len(matrix) + 1, matrix.shape[1])), _padded(weights, len(x))
+    for columns, used, panel in _panels(matrix, offset, x.dtype):
+        out = aligned_zeros(len(result), LANES, x.dtype)
+        _dense_fused(x, panel[:-1], panel[-1:], weights, out)
+        result[:, columns] = out[:, used]
     return result
 
 
-def dense_fused(x: Array, matrix: Array, offset: Array, weights: Array | None) -> Array:
-    return _fused(_dense_fused, (x,), matrix, offset, _padded(weights, len(x)))
-
-
 def sparse_fused(x: Any, matrix: Array, offset: Array, weights: Array | None) -> Array:
-    rows = x.data, x.indices, x.indptr
-    return _fused(_sparse_fused, rows, matrix, offset, _padded(weights, x.shape[0]))
+    result, weights = np.empty((len(matrix) + 1, matrix.shape[1])), _padded(weights, x.shape[0])
+    for columns, used, both in _panels(matrix, offset, x.dtype, 2 * LANES):
+        _sparse_fused(x.data, x.indices, x.indptr, weights, both.reshape(-1, LANES))
+        result[:, columns] = both[:, LANES:][:, used]
+    return result
 
 
 def sparse_scores(x: Any, matrix: Array, offset: Array) -> Array:
     scores = np.empty((x.shape[0], matrix.shape[1]), x.dtype)
     out = aligned_zeros(len(scores), LANES, x.dtype)
-    for columns, panel, panel_offset in _panels(matrix, offset, x.dtype):
-        _sparse_scores(x.data, x.indices, x.indptr, panel, panel_offset, out)
-        scores[:, columns] = out[:, : columns.stop - columns.start]
+    for columns, used, panel in _panels(matrix, offset, x.dtype):
+        _sparse_scores(x.data, x.indices, x.indptr, panel[:-1], panel[-1:], out)
+        scores[:, columns] = out[:, used]
     return scores
 
 

@@ -75,9 +75,8 @@ class MemorySource(Source):
 
     def _spans(self, needs: Needs, workers: int) -> list[Span]:
         n_rows = self.n_rows - needs.overlap
-        rows = max(
-            self._block_rows(needs, workers), int(needs.for_card / max(self._row_size(needs), 1))
-        )
+        for_card = int(needs.for_card / max(self._row_size(needs), 1))
+        rows = max(self._block_rows(needs, workers), needs.least_rows, for_card)
         count = -(-n_rows // (rows * workers)) * workers
         count = min(count, n_rows)
         edges = [n_rows * index // count for index in range(count + 1)]

@@ -7,7 +7,9 @@ import numpy as np
 
 from prinax.core import Block, Source
 from prinax.core.arrays import FLOAT32, FLOAT64, Array, DType, Rows, smallest
-from prinax.core.block import split_centre
+from prinax.core.block import STAGED_VECTORS, split_centre
+
+LONG_BLOCK = 2048  # rows
 
 
 class Projection(NamedTuple):
@@ -34,7 +36,10 @@ class Projection(NamedTuple):
         """The scores of all rows."""
         if (scores := source.reduce_panels(self.share_of, iadd)) is not None:
             return (scores - self.offset).astype(self.dtype, "C", copy=False)
-        return source.map(self.scores, source.product_needs(self.shift, self.working))
+        needs = source.product_needs(self.shift, self.working)
+        if (count := self.matrix.shape[1]) > STAGED_VECTORS:
+            needs = needs._replace(least_rows=min(4 * count, LONG_BLOCK))
+        return source.map(self.scores, needs)
 
     def scores(self, block: Block) -> Rows:
         scores = block.operand(self.shift, self.working).scores(self.matrix, self.offset)

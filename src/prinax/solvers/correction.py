@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from prinax.core.arrays import EPSILON, FLOAT64, Array, DType
+from prinax.core.arrays import EPSILON, FLOAT32, FLOAT64, Array, DType
 from prinax.solvers.accuracy import MARGIN, has_own_sign, peak_squares, turns_per_noise
 from prinax.solvers.eigen import Eigen
 from prinax.solvers.goal import Goal
@@ -13,6 +13,7 @@ from prinax.solvers.signs import sign_slack, signs_hold
 
 DEVIATIONS = 4.5  # of random rounding, at the most variance that it can have, make a bound
 DISTINCT, DISTINCT_ANGLE = 0.0095, 1e-3  # a component 1% from its neighbours is so exact
+MOST_ANGLE = 0.1  # and any that is not tied, so exact
 ENTANGLED = 8  # neighbours closer than so many times their error are corrected together
 CORRECTABLE = 100  # times the tolerance, an eigenvalue's error is more than a correction removes
 MOST_SHARE, MOST_ROUNDS = 0.3, 3  # beyond this share of all vectors, float64 costs less
@@ -61,7 +62,10 @@ class Estimate:
     @property
     def value_errors(self) -> Array:
         floor = MARGIN * 2 * EPSILON[FLOAT64] * self.values[0]
-        errors: Array = np.maximum(self._left * self._value_errors, floor)[: len(self.components)]
+        count = len(self.components)
+        errors: Array = np.maximum(self._left * self._value_errors, floor)[:count]
+        if self._uncertainty.steps.any():  # The columns' own variances were summed in float32.
+            errors += 4 * EPSILON[FLOAT32] * self.values[:count]
         return errors
 
     def settle(self, drift: Array | float = 0.0, may_correct: bool = True) -> bool:
@@ -125,6 +129,7 @@ class Estimate:
             # The length of a random vector strays from its mean no more than its largest entry.
             angles = np.sqrt(angles + turns.sum(axis=1))
             angles += (DEVIATIONS - 1) * np.sqrt(turns.max(axis=1))
+            doubtful |= signed & (angles > MOST_ANGLE)
             # These errors can pass for a tie, or hide one.
             doubtful |= self._entangled()[among] & (left[:, 0] == 1) & ~signed
             # First with each weight's error at the worst weight's, which clears most components.

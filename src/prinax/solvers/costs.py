@@ -16,6 +16,7 @@ TRIDIAGONAL, EIGENVECTOR, EIGEN_ENTRY, SPARSE_ENTRY = 1.3e-11, 1e-10, 3e-8, 2e-8
 # A step's upkeep: a weight of the basis, a weight of the block, an entry of H, and the calls.
 BASIS_WEIGHT, BLOCK_WEIGHT, RITZ_ENTRY, STEP_CALLS = 5e-10, 1.2e-7, 8e-8, 4e-4
 PACK, PACKED_GRAM = 4e-10, 1.5e-12  # in integers: each value, and each multiplication
+SENT_ENTRY = 1e-7  # each chunk of a cluster sends its own matrix
 ITERATED_ENTRY = 6e-10  # for each entry of the matrix, in a step of Lanczos on it
 SPARSE_ROW, COMPONENT_WEIGHT = (3e-8, 1e-8), 5e-9
 
@@ -81,7 +82,8 @@ class Workload(NamedTuple):
         eigen = size * TRIDIAGONAL + min(self.wanted, size / 4) * EIGENVECTOR + EIGEN_ENTRY
         if iterates(size, self.wanted) and not self.all_values:
             eigen = ITERATED_ENTRY * expected_steps(self.wanted, 8, 0)
-        return self._pass(0) + products + size**2 * eigen + self._components(route)
+        entries = size**2 * (eigen + self.remote * SENT_ENTRY)
+        return self._pass(0) + products + entries + self._components(route)
 
     def step(self, route: Route) -> float:
         """One step of Lanczos: a pass, and the upkeep of the basis."""

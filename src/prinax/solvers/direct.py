@@ -15,12 +15,18 @@ from prinax.solvers.sides import Side
 
 HARMLESS_ANGLE = 1e-9  # a hundred-thousandth of the sign rule's tolerance
 NARROW_ANGLE = 1e-6  # where the input is float32, an iteration on the matrix stops at this one
+SHORT = 16  # times the matrix's size, the other side of the table is short
 RESOLVED = 1e-11  # eigenvalues this exact are left out of the second pass
 
 
 def solve_directly(side: Side, goal: Goal, likely_count: int = 0) -> Solution:
     """Try each precision in turn, and where even float64 falls short, make a second pass."""
-    for dtype in side.table.precisions():
+    precisions, source = side.table.precisions(), side.table.source
+    length = source.width if side.wide else source.estimated_rows or 0
+    # With so many components, float32 saves less on the matrix than their repair costs.
+    if 4 * likely_count > side.size and length < SHORT * side.size:
+        precisions = (FLOAT64,)
+    for dtype in precisions:
         matrix, magnitudes = side.matrix(dtype)
         dtype = side.rounding.dtype or dtype
         found = _iterated(side, goal, matrix, likely_count) or eigen(matrix, likely_count)
@@ -110,7 +116,7 @@ def _refine(
     noise = 2 * EPSILON[FLOAT64] * (vectors**2 @ magnitudes + values[0])
     unresolved = noise >= RESOLVED * values
     first = int(unresolved.argmax()) if unresolved.any() and not for_signs else 0
-    values[first:], rotation = graded_eigen(side.matrix_in(vectors[first:]))
+    values[first:], rotation = graded_eigen(side.matrix_in(vectors[first:]), values[0])
     vectors[first:] = rotation @ vectors[first:]
     order = np.argsort(-values, kind="stable")
     values, vectors = values[order], vectors[order]

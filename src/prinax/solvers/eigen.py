@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from functools import partial
+from operator import iadd
 from typing import NamedTuple
 
 import numpy as np
 
+from prinax.core import slabs
 from prinax.core.arrays import EPSILON, FLOAT64, Array
 from prinax.core.threads import fold, own_threads
 from prinax.solvers.krylov import Krylov, Ritz
@@ -16,7 +18,6 @@ MEDIUM, LARGE = 200, 500
 # From this size on, iterating beats LAPACK for up to this share of the eigenvectors.
 ITERATED, ITERATED_SHARE = 1000, 1 / 16
 BLOCK, MOST_BASIS = 8, 0.4  # vectors a step; the share of all vectors at which it gives up
-SLAB = 900_000  # multiplications
 
 
 class Eigen(NamedTuple):
@@ -97,23 +98,20 @@ def leading_eigen(matrix: Array, wanted: Callable[[Array], int], angle: float) -
 
 
 def _times(matrix: Array, unit: float, workers: int, rows: Array) -> Array:
-    """rows · matrix ÷ unit, in slabs so short that BLAS multiplies them without a packed copy."""
-    columns, result = np.divide(rows.T, unit, order="C"), np.empty((len(matrix), len(rows)))
-    step = max(SLAB // columns.size, 8)
-
-    def multiply(top: int) -> None:
-        np.matmul(matrix[top : top + step], columns, out=result[top : top + step])
-
-    fold(range(0, len(matrix), step), multiply, lambda *_: None, workers)
-    return result.T
+    columns, parts = rows.T / unit, np.array_split(matrix, workers)
+    return np.concat(fold(parts, lambda part: [slabs.product(part, columns)], iadd, workers)).T
 
 
-def graded_eigen(matrix: Array) -> tuple[Array, Array]:
+def graded_eigen(matrix: Array, largest: float) -> tuple[Array, Array]:
     """For a nearly diagonal matrix: eigenvalues as exact as an SVD of the rows would give them.
 
     It takes a square root of the matrix at unit diagonal, where no entry swamps another.
+    `largest` is the first eigenvalue of the whole, of which this matrix may be a part.
     """
     sizes = np.sqrt(matrix.diagonal())
+    if sizes.max() ** 2 <= largest**0.5 * sizes.min():  # The SVD's own error is the greater.
+        values, vectors = np.linalg.eigh(matrix)
+        return np.maximum(values[::-1], 0), vectors.T[::-1]
     units = np.where(sizes > 0, sizes, 1)
     values, vectors = np.linalg.eigh(matrix / units / units[:, None])
     root = np.sqrt(np.maximum(values, 0))[:, None] * vectors.T * sizes

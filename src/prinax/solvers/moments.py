@@ -6,6 +6,7 @@ import numpy as np
 
 from prinax.core.arrays import FLOAT32, FLOAT64, Array, DType, largest, smallest
 from prinax.core.block import Block, CellError
+from prinax.core.slabs import whole_gram
 from prinax.core.threads import own_threads
 from prinax.errors import PrinaxError
 
@@ -63,14 +64,19 @@ class Moments:
         n_rows, weights = block.n_rows, block.weights
         if n_rows == 0:
             return None
-        shift = block.choose_shift(LARGE_MEAN[dtype]) if square else block.anchor()
-        if square:
+        if square and block.holds_bytes():
+            shift = None if (shift := block.choose_shift(1)) is None else np.rint(shift)
+            sums, products = whole_gram(block.shifted(shift, FLOAT32).values)
+            squares = products.diagonal()
+        elif square:
+            shift = block.choose_shift(LARGE_MEAN[dtype])
             if shift is not None and dtype is FLOAT32:
                 shift = shift.astype(dtype).astype(FLOAT64)
             shifted = block.shifted(shift, dtype)
             products = shifted.gram()
             sums, squares = shifted.sums(), products.diagonal()
         else:
+            shift = block.anchor()
             sums, squares = block.sums_and_squares(shift)
             products = squares
         if not (largest(squares) < np.inf and _squares_are_whole(sums, squares, dtype)):

@@ -19,6 +19,7 @@ from prinax.solvers.columns import Columns, Scaling, measure, scaled_matrix, sum
 from prinax.solvers.moments import LARGE_MEAN
 
 NARROW_WORTHY = 5e6  # multiplications; under this, float64 costs nothing more
+ORTHONORMAL = 1e-12  # overlaps between components
 MOST_AVERAGED = 1e7  # rows; over more, float32's own rounding would outweigh the random kind
 FLOAT32_RANGE = 1e-12, 1e12  # of the spreads whose squares and inverse squares it can hold
 
@@ -281,7 +282,10 @@ def _orthonormal(vectors: Array, spread: float, dtype: DType) -> Array:
         basis, triangle = np.linalg.qr(vectors.T)
         signed: Array = basis.T * np.copysign(1, triangle.diagonal())[:, None]
         return signed
-    if spread > 1e3 or dtype is FLOAT32:
-        corrected: Array = np.linalg.inv(np.linalg.cholesky(vectors @ vectors.T)) @ vectors
-        return corrected
-    return vectors
+    if spread <= 1e3 and dtype is FLOAT64:
+        return vectors
+    overlaps = vectors @ vectors.T
+    if np.abs(overlaps - np.eye(len(vectors))).max() < ORTHONORMAL:
+        return vectors
+    corrected: Array = np.linalg.inv(np.linalg.cholesky(overlaps)) @ vectors
+    return corrected

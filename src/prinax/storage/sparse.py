@@ -162,7 +162,7 @@ class SparseSource(MemorySource):
         if self._goes_dense(needs):
             return rows
         # Each block returns a value for every column, however few it stores.
-        result = self.width * (self.width if needs.square else 64)
+        result = self.width * (self.width if needs.square else 256 if needs.in_place else 64)
         return max(rows, int(min(result, 4e6) / self._row_size(needs)))
 
     def block(self, start: int, stop: int, needs: Needs) -> Block:
@@ -172,6 +172,9 @@ class SparseSource(MemorySource):
         values = _view(csr.data[cells], csr.indices[cells], indptr, self.width)
         block = SparseBlock(values, self.first_row + start, None, self.compiled)
         return block.dense() if self._goes_dense(needs) else block
+
+    def product_needs(self, shift: Array | None, dtype: DType) -> Needs:
+        return Needs(in_place=shift is None and self.matrix.dtype == dtype)
 
     def transposed(self) -> Source:
         return SparseSource(self.matrix.T)
