@@ -43,6 +43,7 @@ FORMS = {
     "polars": lambda frame, _: pl.from_pandas(frame),
     "arrow": lambda frame, _: pa.table(frame),
     "batches": lambda frame, _: lambda: (frame[i : i + 3] for i in range(0, len(frame), 3)),
+    "dask": lambda frame, _: pytest.importorskip("dask.dataframe").from_pandas(frame, 3),
 }
 
 

@@ -111,7 +111,8 @@ def classify(cells: pl.Series, missing: Sequence[str] = ()) -> tuple[NDArray[np.
     """Return each cell's `Cell` kind and its value, under whichever decimal mark reads it."""
     values, unread = to_numbers(cells, ".", missing)
     kinds = np.where(np.isnan(values), Cell.GAP, Cell.NUMBER).astype(np.int8)
-    kinds[are_blank(cells)] = Cell.EMPTY
+    if len(gaps := np.flatnonzero(kinds == Cell.GAP)):
+        kinds[gaps[are_blank(cells.gather(gaps))]] = Cell.EMPTY
     rest = np.flatnonzero(unread)
     if rest.size:
         text = cells.gather(rest).str.strip_chars()

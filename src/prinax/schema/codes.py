@@ -102,7 +102,9 @@ class CodeTally(NamedTuple):
 
 
 def _ends(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    if values.strides[0] > values.strides[1] and values.flags.c_contiguous:
+    if len(values) < 100 < values.shape[1]:  # NumPy would start anew for each short column.
+        values = np.ascontiguousarray(values)
+    elif values.strides[0] > values.strides[1] and values.flags.c_contiguous:
         # NumPy is slow down short rows, so many of them are laid end to end first.
         width, fold = values.shape[1], 1024 // values.shape[1]
         if 1 < fold < len(values) // 4:

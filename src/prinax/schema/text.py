@@ -21,8 +21,10 @@ def text_roles(
     words, empty = (kinds == Cell.WORD).any(axis=0), (kinds == Cell.EMPTY).all(axis=0)
     whole = ((values == np.floor(values)) | (kinds != Cell.NUMBER)).all(axis=0)
     # Leading zeros, or more digits than a float keeps, mark a code.
-    coded = cells.str.contains(r"^\s*(0[0-9]+|[0-9]{17,})\s*$").fill_null(False).to_numpy()
-    codes = whole & coded.reshape(-1, width).any(axis=0)
+    codes = whole
+    if whole.any():
+        coded = cells.str.contains(r"^\s*(0[0-9]+|[0-9]{17,})\s*$").fill_null(False).to_numpy()
+        codes = whole & coded.reshape(-1, width).any(axis=0)
     first, head = int(np.argmin(empty)), values[: judged_rows(width)]
 
     def judge(j: int) -> Role:
@@ -38,7 +40,12 @@ def text_roles(
         role = number_role(name, head[:, j], j == first) if telling else Role.NUMBER
         return Role.IDENTIFIER if codes[j] and role is Role.NUMBER else role
 
-    return [judge(j) for j in range(width)]
+    odd = (words | empty | codes | (np.arange(width) == first)).tolist()
+    names = zip(odd, header or [""] * width, strict=True)
+    return [
+        judge(j) if x or (name and is_telling(name)) else Role.NUMBER
+        for j, (x, name) in enumerate(names)
+    ]
 
 
 def _mostly_numbers(text: pl.Series, kinds: np.ndarray) -> bool:

@@ -32,9 +32,8 @@ def read(data: Any, **options: Unpack[ReadOptions]) -> Source:
     return source
 
 
-def as_spectra(data: Any, weights: object) -> Source:
+def as_spectra(source: Source, weights: object) -> Source:
     """The table for a step that works along a spectrum: without the columns off its axis."""
-    source = as_source(data)
     if not source.names or source.schema.chosen or not (others := off_axis(source.names)):
         return source
     spectra = source.select([name for name in source.names if name not in others])

@@ -70,19 +70,27 @@ class PolarsSource(FrameSource):
         vars(self).pop("_columns", None)
 
     @cached_property
-    def _columns(self) -> Any:
-        """Indexing the frame by column would list all of its names each time."""
-        return self._variables.get_columns()
+    def _columns(self) -> list[Any]:
+        """Each variable as a NumPy view, which is far quicker to slice, or else as it is."""
+
+        def viewed(column: Any) -> Any:
+            try:
+                return column.to_numpy(allow_copy=False)
+            except RuntimeError:
+                return column
+
+        typed = zip(self._variables.get_columns(), self.positions, strict=True)
+        return [x if self._mixed and self._dtypes[j].is_decimal() else viewed(x) for x, j in typed]
 
     def _values(self, rows: slice, columns: slice) -> Array:
         def floats(part: Any) -> Any:
-            return part.cast(float) if self._mixed and not self.narrow else part
+            return (part.cast(float) if self._mixed and not self.narrow else part).to_numpy()
 
-        if columns != slice(None):
-            parts = [floats(each).to_numpy()[rows] for each in self._columns[columns]]
-            return np.array(parts, self.dtype).T
-        values: Array = floats(self._variables[rows]).to_numpy()
-        return values
+        if columns == slice(None):
+            values: Array = floats(self._variables[rows])
+            return values
+        parts = [x if type(x) is np.ndarray else floats(x) for x in self._columns[columns]]
+        return np.concatenate(parts, dtype=self.dtype).reshape(len(parts), -1).T[rows]
 
     def cells(self, position: int, count: int | None = None) -> Array:
         return polars_cells(self.frame.to_series(position)[:count])

@@ -23,6 +23,7 @@ from prinax.storage.files.text.footer import find_end
 from prinax.storage.files.text.grid import Cells, Grid, TextPart, even_rows, top_kinds
 from prinax.storage.files.text.layout import Layout, find_layout, is_blank
 from prinax.storage.files.text.separator import find_separator
+from prinax.storage.files.text.wide import WIDE, count_of, parse_wide
 from prinax.storage.files.turning import turned
 from prinax.storage.reading import SEPARATORS
 
@@ -113,7 +114,7 @@ class Delimited(TextPart):
                 line += len(above)
             if last and not data.endswith(b"\n"):
                 data += b"\n"
-            count = _count(data, "\n")
+            count = count_of(data, "\n")
             if len(data) <= count * (len(self.kinds) + 1):  # Most of the cells are empty.
                 blank += max(
                     0, count - len(data.translate(None, b" \t\r\n" + self.separator.encode()))
@@ -125,7 +126,7 @@ class Delimited(TextPart):
                 yield data, line, self.stop + 1 - line, 1.0
                 return
             if last:
-                count = _count(data := self._without_footer(data, line), "\n")
+                count = count_of(data := self._without_footer(data, line), "\n")
             if count:
                 yield data, line, count, done
             line += count
@@ -136,7 +137,7 @@ class Delimited(TextPart):
         data, start = data[: data.find(b"\n", data_end) + 1] if data_end else b"", data_end
         for _ in range(lines + 1):
             start = data.rfind(b"\n", 0, max(start, 0))
-        first = line + _count(data[: start + 1], "\n")
+        first = line + count_of(data[: start + 1], "\n")
         tail = self.source.decode(data[start + 1 :]).replace("\r", "")
         rows, at = split_rows(tail, self.separator, first, self.place)
         end, notices = find_end(rows, self.kinds, self.options, self.place)
@@ -152,8 +153,12 @@ class Delimited(TextPart):
 
     def _batches(self, variables: Sequence[int], labels: Sequence[int]) -> Iterator[Batch]:
         decimal, rows = self.decimal, 0
+        adjacent = len(variables) >= WIDE and np.all(np.diff(variables) == 1)
+        apart = not any(variables[0] <= j <= variables[-1] for j in labels if adjacent)
+        wide = adjacent and apart and self.separator != " " and not self.truths
         for data, line, count, done in read_ahead(self._chunks()):
-            batch = self._plain(data, count, variables, labels, decimal)
+            batch = self._wide(data, variables, labels, decimal) if wide else None
+            batch = batch or self._plain(data, count, variables, labels, decimal)
             if batch is not None:
                 yield Batch(self.unless_header(batch[0], variables, rows), batch[1], done)
                 rows += count
@@ -168,8 +173,30 @@ class Delimited(TextPart):
         self.n_rows = rows
 
     def _learn_gap_words(self, text: pl.Series) -> None:
+        text = text.filter(text.cast(pl.Float64, strict=False).is_null())
         gaps = text.filter(classify(text, self.options["missing_values"])[0] <= Cell.GAP)
         self.gap_words = sorted({*self.gap_words, *gaps.drop_nulls().unique()[:20]} - {""})
+
+    def _wide(
+        self, data: bytes, variables: Sequence[int], labels: Sequence[int], decimal: str | None
+    ) -> tuple[np.ndarray, pl.DataFrame] | None:
+        how = {"null_values": self.gap_words or None, "decimal_comma": decimal == ","}
+        undecided = decimal is None and b"." in data
+        parsed = (
+            None
+            if undecided
+            else parse_wide(data, self.separator, len(self.kinds), variables, **how)
+        )
+        if parsed is None:
+            return None
+        values, left = (
+            parsed[0],
+            [*range(variables[0] + 1), *range(variables[-1] + 1, len(self.kinds))],
+        )
+        frame = self._parse(parsed[1], len(values), [], left)
+        if frame is None:
+            return None
+        return values, pl.DataFrame({self.names[j]: as_labels(frame[str(j)]) for j in labels})
 
     def _plain(
         self,
@@ -186,7 +213,7 @@ class Delimited(TextPart):
         if frame is None:
             return None
         # polars reads 1.234 as a fraction whatever the decimal mark.
-        if decimal != "." and _count(data, ".") != _count_in_text(frame, "."):
+        if decimal != "." and count_of(data, ".") != _count_in_text(frame, "."):
             return None
         if self.truths:
             frame = frame.cast({pl.Boolean: pl.Float64})
@@ -201,10 +228,11 @@ class Delimited(TextPart):
         return values, pl.DataFrame({self.names[j]: as_labels(frame.to_series(j)) for j in labels})
 
     def _parse(
-        self, data: bytes, count: int, floats: Sequence[int], **how: Any
+        self, data: bytes, count: int, floats: Sequence[int], fields: Sequence[int] = (), **how: Any
     ) -> pl.DataFrame | None:
-        """One row for each line, none ragged or blank; or else None."""
-        if len(data) < count * len(self.kinds):  # polars would pad the lines to the full width.
+        """One row for each line, none ragged or blank; or else None. `fields` default to all."""
+        fields = fields or range(len(self.kinds))
+        if len(data) < count * len(fields):  # polars would pad the lines to the full width.
             return None
         quote = '"' if b'"' in data else None  # polars is quicker if it need not look for any.
         if self.separator == " ":
@@ -213,7 +241,7 @@ class Delimited(TextPart):
             data = _single_spaces(data)
         elif quote and _has_padded_quote(data, self.separator):
             return None  # polars sees no quoted field after a space.
-        schema: dict[str, Any] = {str(j): pl.String for j in range(len(self.kinds))}
+        schema: dict[str, Any] = {str(j): pl.String for j in fields}
         schema.update((str(j), pl.Boolean if j in self.truths else pl.Float64) for j in floats)
         try:
             how |= {"has_header": False, "separator": self.separator, "quote_char": quote}
@@ -225,7 +253,7 @@ class Delimited(TextPart):
         # polars pads short rows with nulls, so where the last column has any, count the separators.
         if frame.to_series(-1).has_nulls():
             quoted = _count_in_text(frame, self.separator) if quote else 0
-            if _count(data, self.separator) != quoted + count * (frame.width - 1):
+            if count_of(data, self.separator) != quoted + count * (frame.width - 1):
                 return None
         blank = np.ones(count, dtype=bool)
         for column in frame:
@@ -235,7 +263,7 @@ class Delimited(TextPart):
             blank &= empty.to_numpy()
             if not blank.any():
                 break
-        unnamed = [j for j, kind in enumerate(self.kinds) if kind is Role.BLANK]
+        unnamed = [at for at, j in enumerate(fields) if self.kinds[j] is Role.BLANK]
         if blank.any() or any(frame.to_series(j).null_count() < count for j in unnamed):
             return None
         return frame
@@ -277,13 +305,6 @@ class Delimited(TextPart):
                 return self._where(cells.lines[row], 0)
             row -= len(cells)
         return self.place
-
-
-def _count(data: bytes, character: str) -> int:
-    """`bytes.count`, several times faster."""
-    codes, step = np.frombuffer(data, np.uint8), 2**18
-    pieces = (codes[at : at + step] for at in range(0, len(codes), step))
-    return sum(int(np.count_nonzero(piece == ord(character))) for piece in pieces)
 
 
 def _count_in_text(frame: pl.DataFrame, character: str) -> int:

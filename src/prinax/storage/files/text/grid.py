@@ -1,6 +1,7 @@
 """A table of text cells held in memory: a small file, a sheet, or a file to be transposed."""
 
 from abc import abstractmethod
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -90,9 +91,11 @@ class TextPart(Part):
         self.set_names(names, top.width)
         self.kinds = text_roles(top.text, header, top.width, self.options["missing_values"])
         first = top.rows(0, 1000)
-        truths = first.text.str.contains(r"(?i)^\s*(true|false)\s*$").fill_null(False).to_numpy()
-        truths = truths.reshape(-1, top.width).sum(axis=0)
-        self.truths = [j for j in self.numeric if truths[j] and _is_flag(first, j, truths[j])]
+        unread = first.text.cast(pl.Float64, strict=False).is_null().arg_true()
+        found = first.text.gather(unread).str.contains(r"(?i)^\s*(true|false)\s*$")
+        truths = Counter((unread.filter(found) % top.width).to_list())
+        flags = (j for j in sorted(truths) if self.kinds[j] is Role.NUMBER)
+        self.truths = [j for j in flags if _is_flag(first, j, truths[j])]
         texts = (j for j, kind in enumerate(self.kinds) if kind is Role.TEXT)
         self.units = {j: unit for j in texts if (unit := cell.common_unit(top.columns([j])))}
         for j, unit in self.units.items():

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from itertools import dropwhile
+from itertools import compress, dropwhile
 
 import numpy as np
 
@@ -102,20 +102,20 @@ class _Top:
         return len(set(header) - {""}) if enough else 0
 
     def is_units(self, i: int) -> bool:
-        cells = [cell.strip() for cell in self.rows[i]]
-        labelled = not self.numeric[0] and not _UNIT.fullmatch(cells[0])
-        known = sum(bool(_UNIT.fullmatch(cell)) for cell in cells)
-        if self.numbers[i] or labelled or not (self.words[i] or "-" in cells):
+        cells = [] if self.numbers[i] else [cell.strip() for cell in self.rows[i]]
+        if not cells or not (self.words[i] or "-" in cells):
             return False
+        if not self.numeric[0] and not _UNIT.fullmatch(cells[0]):
+            return False
+        known = sum(bool(_UNIT.fullmatch(cell)) for cell in cells)
         return 2 * known > len(cells) and not any(re.match(r"[-+]?\.?\d", cell) for cell in cells)
 
     def is_wording(self, i: int) -> bool:
         """Whether row `i` words each column differently, as a survey's questions do."""
-        words = [
-            x for x, kind in zip(self.rows[i], self.kinds[i], strict=False) if kind == Cell.WORD
-        ]
-        most = self.words[i] > max(1, self.numeric.sum() / 2) and not self.numbers[i]
-        return bool(most) and len(set(words)) > 0.7 * len(words)
+        if self.numbers[i] or self.words[i] <= max(1, self.numeric.sum() / 2):
+            return False
+        words = list(compress(self.rows[i], self.kinds[i] == Cell.WORD))
+        return len(set(words)) > 0.7 * len(words)
 
     def is_axis(self, i: int, other: int) -> bool:
         """Whether row `i` is what spectra run along, by its title or as row `other` inverted."""
