@@ -16,13 +16,14 @@ from prinax.schema.roles import judged_rows, typed_roles
 from prinax.schema.text import as_frame, parsed
 from prinax.storage.containers.vectors import with_vectors
 from prinax.storage.files.limits import MAX_LINE_BYTES, check_width
-from prinax.storage.files.part import Batch, Part, row_spans
+from prinax.storage.files.part import Batch, Part, read_ahead, row_spans
 from prinax.storage.files.text.decoding import File
 from prinax.storage.files.text.layout import no_rows
 from prinax.storage.files.turning import turned
 from prinax.storage.frames import FrameSource
 from prinax.storage.frames.of_polars import index_columns, polars_cells, polars_types
 
+LOOK_AHEAD = 2**21  # rows of one column
 _STREAMS = WeakKeyDictionary[File, pl.DataFrame]()
 
 
@@ -122,11 +123,30 @@ class Columnar(Part):
         with self._reading():
             yield from self._scan().select(pl.nth(positions)).collect_batches(chunk_size=length)
 
+    def _spans(self, position: int, most: int) -> Iterator[tuple[int, int, bool]]:
+        """Runs of about `most` rows, and whether each is whole row groups, so decoded only once."""
+        start, ends = 0, np.zeros(1, int)
+        while start < self.count():
+            if ends[-1] < min(start + most, self.count()):
+                # polars does not tell a file's row groups, but gives a column a chunk for each.
+                groups = (
+                    self.rows([position], start, start + LOOK_AHEAD).to_series().chunk_lengths()
+                )
+                ends = np.cumsum([start, *groups])
+            near = ends[(ends > start) & (ends <= start + 1.5 * most)]
+            stop = int(near[-1]) if len(near) else start + most
+            yield start, stop, start in ends and len(near) > 0
+            start = stop
+
     def read(self, variables: Sequence[int], labels: Sequence[int]) -> Iterator[Batch]:
-        # For any slice polars maps its whole row group, which may hold a million rows. Taking a
-        # few columns at a time bounds that, and longer slices make up for the extra calls.
-        step = max(8, len(variables) // 8)
-        for start, stop in row_spans(self.count(), (len(variables) + 4 * len(labels)) // 3):
+        return read_ahead(self._batches(variables, labels))
+
+    def _batches(self, variables: Sequence[int], labels: Sequence[int]) -> Iterator[Batch]:
+        _, most = next(row_spans(self.count(), (len(variables) + 4 * len(labels)) // 3))
+        for start, stop, whole in self._spans([*variables, *labels, 0][0], most):
+            # For any slice polars maps its whole row group, which may hold a million rows. Taking a
+            # few columns at a time bounds that.
+            step = max(8, len(variables) // (1 if whole else 8))
             values = np.empty((stop - start, len(variables)), self.dtype(variables), order="F")
             for first in range(0, len(variables), step):
                 columns = self.rows(variables[first : first + step], start, stop)

@@ -37,12 +37,12 @@ def turned(
     kinds = part.kinds = list(kinds or _stored_kinds(part))
     used = [j for j, kind in enumerate(kinds) if kind is not Role.BLANK]
     aside = _annotations(part, used)
-    naming = _naming(part, [j for j in used if j in aside], used[0], options, wanted)
+    naming = _naming(part, used, aside, options, wanted)
     asked, left_out = (_own(part, options[name], naming) for name in ("columns", "exclude"))
     chosen, excluded = (present(items, part.names) for items in (asked, left_out))
     used = [j for j in used if part.names[j] not in excluded]
     if naming and naming[0] not in used:
-        naming = _naming(part, [j for j in used if j in aside], used[0], options, wanted)
+        naming = _naming(part, used, aside, options, wanted)
     usable = [j for j in used if j not in naming]
     samples = [j for j in usable if j not in aside]
     if chosen:
@@ -78,7 +78,7 @@ def _stored_kinds(part: Part) -> list[Role]:
 
 def _annotations(part: Part, used: Sequence[int]) -> set[int]:
     """The columns that describe the variables."""
-    text = {j for j in used if part.kinds[j] is Role.TEXT}
+    text = {j for j in used if part.kinds[j] in (Role.TEXT, Role.DATE)}
     coded = {j for j in used if part.kinds[j] is not Role.NUMBER} - text
     known = {j for j in used if _ANNOTATION.fullmatch(part.names[j])}
     axes = {
@@ -91,7 +91,7 @@ def _annotations(part: Part, used: Sequence[int]) -> set[int]:
 
 
 def _naming(
-    part: Part, notes: Sequence[int], first: int, options: ReadOptions, wanted: Wanted
+    part: Part, used: Sequence[int], aside: set[int], options: ReadOptions, wanted: Wanted
 ) -> list[int]:
     """The column that names the variables, if one does."""
 
@@ -99,10 +99,13 @@ def _naming(
         names = as_labels(part.text([j], top=True)).drop_nulls().to_list()
         return len(match(names, wanted or ())), len(set(names)) > 0.9 * len(names) > 0
 
-    if notes:
+    first = used[0]
+    if notes := [
+        j for j in used if j in aside and (j == first or part.kinds[j] is not Role.NUMBER)
+    ]:
         return [max(notes, key=merit) if len(notes) > 1 else notes[0]]
     # Wavelengths down the first column are told from a sample as a header is from a row.
-    columns = part.numeric[:12]
+    columns = [j for j in used if j not in aside][:12]
     text = part.text(columns, top=True).fill_null("").to_numpy().reshape(len(columns), -1)
     rows = [[part.header[j]] if part.header else [] for j in columns]
     rows = [[*own, *cells[:200]] for own, cells in zip(rows, text.tolist(), strict=True)]
