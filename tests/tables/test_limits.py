@@ -44,6 +44,17 @@ def workbook(path, stray, dimension=None):
             copy.writestr(name, re.sub(rb'(?<=dimension ref=")[^"]+', dimension or rb"\g<0>", xml))
 
 
+def open_document(path):
+    row = '<table:table-row table:number-rows-repeated="{}">{}</table:table-row>'.format
+    value = '<table:table-cell office:value-type="float" office:value="1"/>'
+    empty = '<table:table-cell table:number-columns-repeated="78"/>'
+    rows = row(2, value * 2) + row(1_048_570, empty) + row(1, empty + value)
+    with zipfile.ZipFile(path, "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        book.writestr("content.xml", f'<table:table table:name="a">{rows}</table:table>')
+
+
 def zeros(path):
     with (
         zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
@@ -71,6 +82,7 @@ CASES = {
     "stray.xlsx": (lambda path: workbook(path, "CA1048576"), "stray cells"),
     "understated.xlsx": (lambda path: workbook(path, "XFD99999", b"A1:B3"), "stray cells"),
     "overstated.xlsx": (lambda path: workbook(path, "A9", b"A1:XFD1048576"), [2, 4.5]),
+    "stray.ods": (open_document, "stray cells"),
     "blank.csv.gz": (packed((b"\n" * 2**22, 64)), "no rows"),
     "trailing.csv.gz": (packed((ROWS, 1), (b"\n" * 2**22, 64)), "blank lines"),
     "commas.csv.gz": (packed((ROWS, 1), (b",\r\n" * 2**20, 64), (ROWS, 1)), "blank lines"),

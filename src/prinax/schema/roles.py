@@ -61,7 +61,8 @@ def is_telling(name: str) -> bool:
 def number_role(name: str | None, values: np.ndarray, leads: bool, index: bool = False) -> Role:
     """The role of a column of numbers, from its name, its first values and its place."""
     title = (name or "").strip()
-    if not (index or is_telling(title)) and (len(values) == 0 or not float(values[0]).is_integer()):
+    top = values[:5].tolist()
+    if not (index or is_telling(title) or top == sorted(set(top))):
         return Role.NUMBER
     if _SUMMARY_NAME.fullmatch(title):
         return Role.SUMMARY

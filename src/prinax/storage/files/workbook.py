@@ -76,6 +76,8 @@ def _content(file: File) -> bytes:
                 _check_extent(member, f"A sheet of {file.place}")
                 # fastexcel would read #DIV/0! as an empty cell.
                 member = re.sub(rb' t="e"(?=[^<>]*>)', b' t="str"', member)
+            elif name == "content.xml":
+                _check_repeats(member, f"A sheet of {file.place}")
             copy.writestr(name, member)
     return unpacked.getvalue()
 
@@ -89,6 +91,22 @@ def _check_extent(xml: bytes, place: str) -> None:
     letters, height = max(last_rows, key=lambda x: (len(x), x)), max(last_rows.values(), key=int)
     width = sum((code - 64) * 26**at for at, code in enumerate(letters[::-1]))
     _check_area(int(height), width, len(xml), place)
+
+
+def _check_repeats(xml: bytes, place: str) -> None:
+    """The same for OpenDocument, which says how often each row and each cell is repeated."""
+    row = column = height = width = 0
+    for name, attributes in (tag.groups() for tag in re.finditer(rb"<table:([\w-]+)([^>]*)>", xml)):
+        repeats = int(found[1]) if (found := re.search(rb'repeated="(\d+)', attributes)) else 1
+        if name == b"table":
+            row = 0
+        elif name == b"table-row":
+            row, column = row + repeats, 0
+        elif name.endswith(b"table-cell"):
+            column += repeats
+            if b"value-type" in attributes:
+                height, width = max(height, row), max(width, column)
+    _check_area(height, width, len(xml), place)
 
 
 def _check_area(height: int, width: int, size: int, place: str) -> None:
@@ -130,7 +148,7 @@ def _read_sheet(book: Any, name: str, options: ReadOptions, place: str, size: in
 
     def load(dtype: str) -> Any:
         sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype)
-        _check_area(sheet.height, sheet.width, size, place)  # for the formats other than .xlsx
+        _check_area(sheet.height, sheet.width, size, place)  # for .xls and .xlsb
         return sheet.to_polars()
 
     if (frame := load("string")).is_empty():

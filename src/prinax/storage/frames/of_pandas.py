@@ -79,7 +79,10 @@ class PandasSource(FrameSource):
         return values
 
     def cells(self, position: int, count: int | None = None) -> Array:
-        column = self._series(position).array[:count]
+        series = self._series(position)
+        if isinstance(series.dtype, np.dtype) and series.dtype.kind in "fiub":
+            return np.asarray(series.values[:count])
+        column = series.array[:count]
         if self.types[position] in "fdib" and column.isna().any():
             return np.asarray(column.to_numpy(FLOAT64, na_value=np.nan))
         return np.asarray(column)

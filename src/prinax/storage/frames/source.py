@@ -82,6 +82,8 @@ class FrameSource(Watched, MemorySource):
         count, first = judged_rows(len(self.titles)), parts[0]
 
         def head(j: int) -> Array:
+            if not self._samples:
+                return self.cells(j, count)
             places = (j if part is self else part._place(self.titles[j], j) for part in parts)
             return np.concat([p.cells(at, count) for p, at in zip(parts, places, strict=True)])
 

@@ -209,7 +209,7 @@ class Delimited(TextPart):
         """Parse a chunk straight to floats, or return None if it needs a closer look."""
         # Each word for a gap slows polars down, so it gets only those that the file has used.
         how = {"null_values": self.gap_words or None, "decimal_comma": decimal == ","}
-        frame = self._parse(data, count, variables, **how)
+        frame = self._parse(data, count, variables, (), **how)
         if frame is None:
             return None
         # polars reads 1.234 as a fraction whatever the decimal mark.

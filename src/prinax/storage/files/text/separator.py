@@ -30,6 +30,9 @@ def find_separator(text: str) -> str:
     def regularity(mark: str) -> float:
         counts = {line.count(mark) for line in lines} - {0}
         most = max(share(lambda line: line.count(mark) == count) for count in counts)  # noqa: B023
+        # The starts of long lines differ by chance, so there the whole lines tell.
+        if long := [line.count(mark) for line in text.split("\n", 100)[:100] if len(line) > 500]:
+            most = max(most, max(long.count(count) * (count > 0) for count in long) / len(long))
         # Decimal commas are as regular as separators, but no other mark stands inside numbers.
         return most * (0.8 if mark == "," else 1)
 

@@ -35,7 +35,7 @@ def parse_wide(
         for _ in range(after):
             right = data.rindex(mark, left, right)
         numbers.append(view[left:right])
-        rests.append(b"%b0%b" % (view[start:left], view[right : end + 1]))
+        rests.append(data[start:left] + b"0" + data[right : end + 1])
         start = end + 1
     joined = mark.join([*numbers, b""])
     if how["decimal_comma"] and b"." in joined:  # polars would read 1.234 as a fraction.
