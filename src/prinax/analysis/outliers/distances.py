@@ -67,6 +67,8 @@ class Gauge(NamedTuple):
         )
         by_t2 = (verdicts.t2 * limits.q >= verdicts.q * limits.t2)[:, None]
         parts = np.where(by_t2, self.ruler.parts(scaled, "t2"), self.ruler.parts(scaled, "q"))
+        if self.filler is not None and (gaps := find_gaps(block)[1]) is not None:
+            parts[block.fetch(gaps)] = 0
         parts[broken := np.flatnonzero(verdicts.cause > SOUND)] = 0
         at = broken[:, None], verdicts.variables[broken].astype(int)
         np.add.at(parts, at, verdicts.shares[broken])
@@ -81,7 +83,8 @@ class Gauge(NamedTuple):
         except CellError:
             if self.filler is None:
                 raise
-            block, gaps = find_gaps(block)
+            block, found = find_gaps(block)
+            gaps = None if found is None else block.fetch(found)
             t2, q = self.ruler.distances(block := self.filler.fill(block))
         table[:, 0], table[:, 1] = t2, q
         over_t2, over_q = ~(t2 <= limits.t2), ~(q <= limits.q)
@@ -92,20 +95,22 @@ class Gauge(NamedTuple):
                 for rows in self.ruler.in_pieces(chosen):
                     scaled = block.fetch(self.ruler.scaler.apply(block.holding(block.take(rows))))
                     parts = self.ruler.parts(scaled.clip(-SQUARABLE, SQUARABLE), statistic)
+                    if gaps is not None:  # A filled cell is an estimate, and never to blame.
+                        parts[gaps[rows]] = 0
                     _blame(table, rows, parts)
         if self.constant is not None:
             values = block.fetch(columns_at(self.constant, block).dense().values)
             changed = _differs(values, self.ruler.scaler.mean[self.constant])
             _mark(table, CHANGE, changed, self.constant)
         if gaps is not None:
-            table[(gaps := block.fetch(gaps)).all(axis=1), CAUSE] = EMPTY
+            table[gaps.all(axis=1), CAUSE] = EMPTY
             if self.complete is not None and self.complete.any():
                 _mark(table, GAP, gaps[:, self.complete], np.flatnonzero(self.complete))
         return block.load(table, FLOAT64)
 
 
 def _blame(table: Array, rows: Array, parts: Array, variables: Array | None = None) -> None:
-    totals, each = parts.sum(axis=1), np.arange(len(rows))
+    totals, each = parts.sum(axis=1).clip(1e-300), np.arange(len(rows))
     for rank in range(BLAMED):
         worst = parts.argmax(axis=1)
         table[rows, VARIABLES + rank] = worst if variables is None else variables[worst]
