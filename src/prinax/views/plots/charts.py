@@ -7,13 +7,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 
+from prinax.analysis.amounts import as_amounts
 from prinax.analysis.outliers import Limits, Verdicts
 from prinax.analysis.outliers.screening import Screening, worst_first
 from prinax.core import Array
 from prinax.errors import PrinaxError, counted
 from prinax.schema.names import identifying
 from prinax.views.plots import style
-from prinax.views.plots.colouring import as_amounts
 from prinax.views.plots.labels import Labels
 from prinax.views.plots.marks import FULL_SIZE, date_ticks, mark_size
 from prinax.views.plots.style import BLUE, GREY, INK, MANY_MARKS, PALE, RED

@@ -1,24 +1,21 @@
 """A column as colours: a few categories, a range of numbers, or dates."""
 
-import re
 from collections.abc import Sequence
 from itertools import cycle
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from prinax.core import FLOAT64, Array
+from prinax.analysis.amounts import PROBED, are_codes, as_amounts, cell_text
+from prinax.core import Array
 from prinax.errors import PrinaxError
-from prinax.schema.names import identifying, is_absent
+from prinax.schema.names import identifying
 from prinax.storage.beside import in_row_order
 from prinax.views.plots.style import PALE, PALETTE
 from prinax.views.rows import Picked
 
 MOST_CATEGORIES = len(PALETTE)
 COMMONEST = 7  # of more categories, so many keep a colour of their own
-# The first group is the local time, without its zone.
-ISO_DATE = re.compile(r"(\d{4}-\d\d(-\d\d([T ]\d\d:\d\d(:[\d.]+)?)?)?)(Z|[+-]\d\d:\d\d)?")
-PROBED = 50  # cells, which settle most columns without a look at the others
 MARKERS = ("o", "s", "^", "D", "v", "P", "X")
 
 
@@ -74,43 +71,10 @@ def most_natural(colourings: Sequence[Colouring]) -> Colouring | None:
 def classify(title: str, cells: Array) -> Colouring:
     amounts = as_amounts(cells)
     if amounts is None:
-        return _grouped(title, [_text(cell) for cell in cells.tolist()])
-    known = np.unique(amounts[~np.isnan(amounts)])
-    # A few whole numbers that repeat, such as the digits 0 to 9, are codes and not amounts.
-    few = len(known) <= min(MOST_CATEGORIES, max(3, len(cells) // 2))
-    if not few or (amounts.dtype.kind == "f" and (known % 1).any()):
+        return _grouped(title, [cell_text(cell) for cell in cells.tolist()])
+    if not are_codes(amounts):
         return Colouring(title, amounts)
-    return _grouped(title, [_text(cell) for cell in cells], amounts)
-
-
-def as_amounts(cells: Array) -> Array | None:
-    """The cells as floats or as dates, where all of them are the one or the other."""
-    if cells.dtype.kind == "M":
-        return cells
-    if cells.dtype.kind in "biuf":
-        amounts = cells.astype(FLOAT64)
-    else:
-        if len(cells) > PROBED and as_amounts(cells[:PROBED]) is None:
-            return None
-        texts = [_text(cell) for cell in cells.tolist()]
-        try:
-            if all(not text or ISO_DATE.fullmatch(text) for text in texts):
-                return np.array([ISO_DATE.sub(r"\1", text) for text in texts], "datetime64[s]")
-            amounts = np.array([float(text or "NaN") for text in texts])
-        except ValueError:
-            return None
-    return np.where(np.isfinite(amounts), amounts, np.nan)
-
-
-def _text(cell: object) -> str:
-    """A cell as text, which is empty for any library's missing value."""
-    if isinstance(cell, str):
-        return cell
-    if isinstance(cell, float | np.floating):
-        return "" if np.isnan(cell) else f"{cell:.15g}"
-    if isinstance(cell, np.datetime64):
-        return "" if np.isnat(cell) else str(np.datetime_as_string(cell, "auto"))
-    return "" if is_absent(cell) else str(cell)
+    return _grouped(title, [cell_text(cell) for cell in cells], amounts)
 
 
 def _grouped(title: str, texts: list[str], amounts: Array | None = None) -> Colouring:
