@@ -6,6 +6,7 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
+from prinax.analysis.oblimin import oblimin
 from prinax.core import Array
 from prinax.errors import ConvergenceError, PrinaxError, option
 from prinax.kinds import Classical
@@ -14,7 +15,7 @@ from prinax.options import require_choice
 from prinax.results.labelled import Labelled, Result, Table, labelled
 from prinax.solvers.signs import rule_signs
 
-Method = Literal["varimax", "promax"]
+Method = Literal["varimax", "promax", "oblimin"]
 PROMAX_POWER = 4
 SETTLED = 1e-13  # the slope of the criterion in every plane, for each variable
 MOST_SWEEPS = 2000
@@ -30,11 +31,20 @@ class Rotation(Result):
     """Rotated components RC1, RC2, …, by falling variance and signed by the usual rule."""
 
     method: str
-    loadings: Labelled  # variables × components; for promax, the pattern
+    loadings: Labelled  # variables × components; for promax and oblimin, the pattern
     variance: Labelled  # each one's part of what the components kept
     matrix: Labelled  # loadings = model.loadings · matrix
     correlations: Labelled  # between the rotated components
     model: Model
+    normalized: bool = True  # as Kaiser has it
+
+    @property
+    def communalities(self) -> Labelled:
+        """The share of each variable's variance that the components hold, rotated or not."""
+        variances = self.model.pipeline.scaler.variances
+        held = np.square(self.model.loadings).sum(axis=1) / np.where(variances > 0, variances, 1)
+        names = self.loadings.rows
+        return labelled(np.minimum(held, 1), names, corner="variable", title="communality")
 
     @property
     def structure(self) -> Labelled:
@@ -57,25 +67,39 @@ class Rotation(Result):
 
     def parts(self) -> Sequence[str | Table]:
         shares = {"variance": self.variance, "share": self.variance / self.model.total_variance}
+        table = self.table()
+        style = dict.fromkeys(table.columns, self.model.pipeline.scaler.style)
+        columns = {**table.columns, "communality": self.communalities}
         parts: list[str | Table] = [
-            f"Loadings after {self.method} rotation",
-            replace(self.table(), style=self.model.pipeline.scaler.style),
+            f"Loadings after {self.method} rotation, "
+            f"with{'out' * (not self.normalized)} Kaiser normalisation",
+            replace(table, columns=columns, style=style | {"communality": ".3f"}),
             "",
             Table(self.variance.rows, shares, "component", {"share": ".1%"}),
         ]
-        if self.method == "promax":
+        if self.method != "varimax":
             parts += ["", "Correlations", replace(self.correlations.table(), style=".3f")]
         return parts
 
 
-def rotate(model: Any, method: Method = "varimax") -> Rotation:
-    """Return `model`'s loadings after the `method` "varimax" (Kaiser-normalised) or "promax".
+def rotate(model: Any, method: Method = "varimax", *, normalize: bool = True) -> Rotation:
+    """Turn a model's components so that each variable loads on few of them.
+
+    Args:
+        model: A Model, or a fitted `prinax.PCA`.
+        method: "varimax" keeps them uncorrelated. "promax" and "oblimin" let them correlate.
+        normalize: Whether each variable has an equal say in the turn (Kaiser normalisation), as in
+            SPSS. False gives the oblimin of R's psych.
+
+    Returns:
+        The `loadings`, `communalities` and `correlations`, and a `transform` to rotated scores.
 
     >>> prinax.rotate(model).loadings.columns
     ('RC1', 'RC2')
     """
     model = fitted(model, "rotate")
     require_choice("method", method, get_args(Method))
+    require_choice("normalize", normalize, (True, False))
     # A component without variance has no loadings to turn.
     real = model.decomposition.live
     model = model.truncate(int(np.append(real, False).argmin()))
@@ -85,7 +109,10 @@ def rotate(model: Any, method: Method = "varimax") -> Rotation:
     lengths = np.linalg.norm(loadings, axis=1)
     # Normalising would blow up the rounding in a variable that the components miss.
     present = lengths > 1e-9 * np.sqrt(model.pipeline.scaler.variances)
-    matrix = varimax(loadings[present] / lengths[present, None])
+    turned = loadings[present] / (lengths[present, None] if normalize else lengths.max())
+    matrix = varimax(turned)
+    if method == "oblimin":  # Other programs start from the loadings as they are.
+        matrix = oblimin(turned, [np.eye(len(matrix)), matrix])
     if method == "promax":
         matrix = matrix @ _promax(loadings @ matrix)
     inverse = np.linalg.inv(matrix)
@@ -103,6 +130,7 @@ def rotate(model: Any, method: Method = "varimax") -> Rotation:
         labelled(matrix @ arrange, model.component_names, names, corner="component"),
         labelled(arrange.T @ correlations @ arrange, names, names, corner="component"),
         model,
+        bool(normalize),
     )
 
 

@@ -18,12 +18,14 @@ if TYPE_CHECKING:
     from prinax.storage.files.source import FileSource
 
 Results = dict[str, Any]
+Method = Literal["varimax", "promax", "oblimin"]
 
 
 @dataclass
 class Meaning:
     supplementary: Annotated[list[str] | None, option("Columns to place, not fit.", "NAMES")] = None
-    rotate: Annotated[Literal["varimax", "promax"] | None, option("Rotate the loadings.")] = None
+    rotate: Annotated[Method | None, option("Rotate the loadings.")] = None
+    kaiser: Annotated[bool, option("Normalise for --rotate, as SPSS does.")] = True
     bootstrap: Annotated[bool, Option("--bootstrap", help="Give intervals.")] = False
     resamples: Annotated[int, option("For --bootstrap.", metavar="N", min=20)] = 1000
     level: Annotated[float, option("Of the intervals.", metavar="SHARE")] = 0.95
@@ -36,6 +38,8 @@ class Meaning:
             self._plan()
         elif (self.resamples, self.level, self.block_length, self.seed) != (1000, 0.95, None, 0):
             raise PrinaxError("--resamples, --level, --block-length and --seed need --bootstrap.")
+        if not (self.kaiser or self.rotate):
+            raise PrinaxError("--no-kaiser needs --rotate.")
         if not self.supplementary:
             return table
         from prinax.schema.names import pick
@@ -58,7 +62,7 @@ class Meaning:
             if described.supplementary:
                 found["supplementary"] = described.supplementary
         if self.rotate:
-            found["rotation"] = prinax.rotate(model, self.rotate)
+            found["rotation"] = prinax.rotate(model, self.rotate, normalize=self.kaiser)
         if self.bootstrap:
             found["bootstrap"] = self._plan().of(model, source, fitting.request())
         return found
@@ -92,8 +96,8 @@ def as_fields(results: Results) -> dict[str, Any]:
             "eta2": extra.categories and dict(zip(extra.eta2.rows, extra.eta2, strict=True)),
         }
     if rotation := results.get("rotation"):
-        measures = "loadings", "variance", "matrix", "correlations"
-        fields["rotation"] = take(rotation, "method", *measures)
+        measures = "loadings", "variance", "matrix", "correlations", "communalities"
+        fields["rotation"] = take(rotation, "method", "normalized", *measures)
     if intervals := results.get("bootstrap"):
         settings = "level", "n_resamples", "block_length"
         fields["bootstrap"] = take(intervals, *settings, "eigenvalue_interval", "loading_interval")
