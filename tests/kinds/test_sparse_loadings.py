@@ -103,7 +103,7 @@ def test_gaps_are_filled_from_the_classical_components():
     gappy = ROWS.copy()
     gappy[::5, 1] = np.nan
     model = prinax.fit(gappy, 3, kind=Sparse(4), missing="impute")
-    filled = prinax.fit(prinax.impute(gappy, 3), 3, kind=Sparse(4))
+    filled = prinax.fit(prinax.impute(gappy), 3, kind=Sparse(4))
     assert_allclose(model.components, filled.components, atol=1e-7)
 
 

@@ -78,7 +78,10 @@ class Block:
         return self.holding(self.take(np.flatnonzero(keep))).weighted(weights)
 
     def take(self, rows: Array) -> Rows:
-        return self.values[rows]
+        values = self.values
+        # `take` is several times faster on short rows, but first copies all that is not in C order.
+        is_plain = type(values) is np.ndarray and values.flags.c_contiguous
+        return values.take(rows, axis=0) if is_plain else values[rows]
 
     def load(self, array: Array, dtype: DType | None = None) -> Rows:
         """Move a NumPy array to where the values are, by default in their dtype."""

@@ -16,6 +16,8 @@ from prinax.steps.gaps import Filler, filler_from, mean_filler
 MOST_ROUNDS = 1000
 PATIENCE = 150  # rounds, where the rank is not the caller's and a lower one may take its place
 SETTLED = 1e-8  # the largest change in a round, in standard deviations
+# The same where a round takes long and the rank is an estimate, and the cells from which it does.
+ROUGHLY, MANY_CELLS = 1e-3, 500_000
 MEMORY = 10  # rounds that the extrapolation looks back on
 
 
@@ -63,13 +65,15 @@ class Imputation:
         if not len(filler.factors):
             return filler, self.solve(filler, goal)
         chart, extrapolation = _Chart(solution, filler), _Anderson()
+        large = solution.columns.n_rows * self._source.width > MANY_CELLS
+        settled = ROUGHLY if large and not insist else SETTLED
         for _ in range(MOST_ROUNDS if insist else min(PATIENCE, MOST_ROUNDS)):
             solution, report = self.solve(filler, each_round)
             improved = _turned_towards(filler_from(solution, rank), filler)
             point, target = chart.point(filler), chart.point(improved)
             change = float(np.abs(target - point).max())
             # Lanczos stops at a residual that leaves more in its vectors than rounding does.
-            if change <= max(SETTLED, chart.resolution, 1e-6 * (report.name == "lanczos")):
+            if change <= max(settled, chart.resolution, 1e-6 * (report.name == "lanczos")):
                 if goal.keep == each_round.keep and rank >= goal.at_least:
                     return filler, (solution, report)
                 return filler, self.solve(filler, goal)

@@ -39,22 +39,33 @@ class Ruler(NamedTuple):
         if block.n_rows == 0:
             return np.empty(0), np.empty(0)
         shifted = block.shifted(self.shift)
-        products = block.fetch(shifted.scores(self.matrix, self.centre))
-        squares = products[:, :-1] ** 2
-        t2 = squares @ (1 / self.eigenvalues)
-        if not np.isfinite(products[:, 0]).all():
+        products = self._products(shifted)
+        if not np.isfinite(products[0].sum()):
             block.require_finite()
+        squares = np.square(products[:-1], out=products[:-1])
+        t2, within = np.array([1 / self.eigenvalues, np.ones(len(squares))]) @ squares
         if len(self.components) == len(self.matrix):
             return t2, np.zeros(len(t2))
         lengths = block.fetch(self._scaled_squares(shifted))
-        q = lengths - 2 * products[:, -1] - self.centre[-1] - squares @ np.ones(squares.shape[1])
+        q = lengths - within
+        q -= 2 * products[-1] + self.centre[-1]
         for rows in self.in_pieces(~(q > CANCELLED * (lengths + self.centre[-1]))):
             q[rows] = self.contributions(block.holding(block.take(rows)), "q").sum(axis=1)
         return t2, q
 
+    def _products(self, block: Block) -> Array:
+        """With a column for each row, so that what follows runs along long lines."""
+        if type(block.values) is not np.ndarray:
+            return block.fetch(block.scores(self.matrix, self.centre)).T
+        products: Array = self.matrix.T @ block.values.T
+        products -= self.centre[:, None]
+        return products
+
     def _scaled_squares(self, block: Block) -> Rows:
         values, weights = block.values, self.weights
         is_array = isinstance(values, np.ndarray)
+        if weights is None and is_array and values.shape[1] >= 64 and values.flags.c_contiguous:
+            return np.vecdot(values, values)
         if weights is None:
             return np.einsum("ij,ij->i", values, values) if is_array else block.row_squares()
         if is_array and values.size > LONGEST_BLOCK:

@@ -64,6 +64,8 @@ class Workload(NamedTuple):
         return 32 * size**2 + (route.wide and not self.by_column) * 16 * self.n_rows * self.width
 
     def seconds(self, route: Route) -> float:
+        if route.wide and not self.by_column:  # The rows are gathered, and so read only once.
+            return self._pass(0) + self._replace(by_column=True, read_cost=0).seconds(route)
         statistics = self._pass(STATISTICS[self.compiled] / self.speedup)
         if route.name != "lanczos":
             return self.after_statistics(route) + route.wide * statistics

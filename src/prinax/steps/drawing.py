@@ -64,7 +64,8 @@ def study(
 
     def merge(total: list[Drawn], more: list[Drawn]) -> list[Drawn]:
         total += more
-        return total if sum(len(part.keys) for part in total) < 2 * count else [joined(total)]
+        many = len(total) > 64 or sum(len(part.keys) for part in total) > 2 * count
+        return [joined(total)] if many else total
 
     def joined(parts: list[Drawn]) -> Drawn:
         *arrays, counts = zip(*parts, strict=True)

@@ -72,7 +72,8 @@ class Filler(NamedTuple):
         """Solve (I − F diag(gaps) Fᵀ) t = known, which has a column for each row."""
         count, width = self.factors.shape
         # Each row's own matrix must be small, and unshrunk components can make it singular.
-        if count**2 <= 2 * width and np.linalg.norm(self.factors, 2) < 1 - 1e-5:
+        small = count**2 <= 2 * min(width, 100)
+        if small and np.linalg.eigvalsh(self.factors @ self.factors.T)[-1] < 1 - 2e-5:
             return _by_elimination(block, self.factors, gaps, known)
         return _by_conjugate_gradients(block, block.load(self.factors), gaps, known)
 
