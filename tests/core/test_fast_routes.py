@@ -6,7 +6,7 @@ from support import assert_exact, scaled_table, signal, svd, with_spectrum
 
 import prinax
 from prinax.core.slabs import whole_gram
-from prinax.solvers import correction, eigen
+from prinax.solvers import correction, eigen, lanczos
 from prinax.solvers.tridiagonal import Tridiagonal
 
 
@@ -127,19 +127,29 @@ def test_a_bad_value_is_found_in_its_place(as_if_large, dtype, value, words):
             job(rows)
 
 
+def close_calls(seed, values, hair):
+    """Twelve components whose two weights are opposite, and a hair from the rule's threshold."""
+    random, components = np.random.default_rng(seed), np.eye(len(values))
+    for first in range(0, 12, 2):
+        ratio = 0.9999 + random.choice([-hair, hair])
+        turn = np.array([[ratio, -1], [1, ratio]]) / np.hypot(1, ratio)
+        components[first : first + 2, first : first + 2] = turn
+    scores = np.linalg.qr(scaled_table(random.standard_normal((3000, len(values)))))[0]
+    return (scores * np.sqrt(3000 * values) @ components).astype("f4")
+
+
+@pytest.mark.parametrize("hair", [2e-5, 1e-6])
+def test_lanczos_does_not_wait_for_residuals_under_its_rounding(monkeypatch, hair):
+    monkeypatch.setattr(lanczos, "MOST_PASSES", 500)
+    rows = close_calls(0, 1.002 ** -np.arange(400.0), hair)
+    assert_promises(prinax.fit(rows, 14, solver="lanczos"), rows)
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_signs_that_rounding_would_flip_are_corrected_by_thin_products(
     as_if_large, monkeypatch, seed
 ):
-    """Each component's two largest weights are opposite, and a hair from the rule's threshold."""
-    random = np.random.default_rng(seed)
-    values, components = 1.002 ** -np.arange(64.0), np.eye(64)
-    for first in range(0, 12, 2):
-        ratio = 0.9999 + random.choice([-2e-5, 2e-5])
-        turn = np.array([[ratio, -1], [1, ratio]]) / np.hypot(1, ratio)
-        components[first : first + 2, first : first + 2] = turn
-    scores = np.linalg.qr(scaled_table(random.standard_normal((3000, 64))))[0]
-    rows = (scores * np.sqrt(3000 * values) @ components).astype("f4")
+    rows = close_calls(seed, 1.002 ** -np.arange(64.0), 2e-5)
     model = prinax.fit(rows, 20, solver="covariance")
     assert_promises(model, rows)
     assert model.solver.error_bound > 1e-8  # No second matrix was formed, in float64.

@@ -103,7 +103,7 @@ def _run(
         if fallback is None or (steps == 1 and isinstance(goal.keep, float)):
             return False
         count, remaining = forecast(ritz, wanted, steps, work.block_width, goal)
-        now = work._replace(wanted=count)
+        now = work._replace(wanted=count, steps=steps + remaining)
         return remaining * now.step(route) > now.after_statistics(fallback)
 
     if route.name == "lanczos":

@@ -17,7 +17,7 @@ TRIDIAGONAL, EIGENVECTOR, EIGEN_ENTRY, SPARSE_ENTRY = 1.3e-11, 1e-10, 3e-8, 2e-8
 BASIS_WEIGHT, BLOCK_WEIGHT, RITZ_ENTRY, STEP_CALLS = 5e-10, 1.2e-7, 8e-8, 4e-4
 PACK, PACKED_GRAM = 4e-10, 1.5e-12  # in integers: each value, and each multiplication
 SENT_ENTRY = 1e-7  # each chunk of a cluster sends its own matrix
-ITERATED_ENTRY = 6e-10  # for each entry of the matrix, in a step of Lanczos on it
+FORMED_ENTRY, ITERATED_ENTRY = 8e-9, 6e-10  # each entry: to form it, and in a step of Lanczos on it
 SPARSE_ROW, COMPONENT_WEIGHT = (3e-8, 1e-8), 5e-9
 
 
@@ -50,6 +50,7 @@ class Workload(NamedTuple):
     speedup: float = 1.0
     packed: bool = False  # the matrix can be formed in integers
     columns_packed: bool = False
+    steps: float = 0.0  # that Lanczos needs in all, once it has seen something of the spectrum
 
     @property
     def block_width(self) -> int:
@@ -83,7 +84,8 @@ class Workload(NamedTuple):
             products = min(products + cells * DENSIFY, sparse + size**2 * SPARSE_ENTRY)
         eigen = size * TRIDIAGONAL + min(self.wanted, size / 4) * EIGENVECTOR + EIGEN_ENTRY
         if iterates(size, self.wanted) and not self.all_values:
-            eigen = ITERATED_ENTRY * expected_steps(self.wanted, 8, 0)
+            steps = max(expected_steps(self.wanted, 8, 0), self.steps)
+            eigen = FORMED_ENTRY + steps * ITERATED_ENTRY
         entries = size**2 * (eigen + self.remote * SENT_ENTRY)
         return self._pass(0) + products + entries + self._components(route)
 

@@ -16,6 +16,7 @@ from prinax.solvers.sides import Side
 from prinax.solvers.signs import sign_slack
 
 MOST_PASSES = 20_000
+PATIENCE = {FLOAT32: 6, FLOAT64: 100}  # steps, for residuals that are already under the rounding
 LOCKED_RANGE = 1e-4  # eigenvalues within this of the largest unlocked one are locked together
 
 
@@ -78,7 +79,7 @@ class _Search:
         self.locked = np.empty((0, side.size))
         self.locked_values = self.values = np.empty(0)
         self.components = np.empty((0, len(self.columns.mean)))
-        self.wanted, self.error = 0, 0.0
+        self.wanted, self.error, self.waited = 0, 0.0, 0
         self.slack: Array | None = None
         self.shortfall, self.far_from_done = np.inf, False
 
@@ -182,14 +183,18 @@ class _Search:
             return _Next.ITERATE
         # Under the noise, the residuals still say how far the iteration is from its own limit.
         unfinished = doubtful & (residuals > noise / 100)
-        if self.dtype is FLOAT32 and (doubtful & (rounding > self.slack / 2)).any():
-            if (unfinished & (angles > self.slack / 4)).any():
-                return _Next.ITERATE
-            if self._corrected(krylov, ritz, angles):
-                return _Next.STOP
-            self.dtype = FLOAT64
-            return _Next.START_OVER
-        return _Next.ITERATE if (unfinished & (angles > rounding)).any() else _Next.STOP
+        rounded = self.dtype is FLOAT32 and (doubtful & (rounding > self.slack / 2)).any()
+        waiting = (unfinished & (angles > (self.slack / 4 if rounded else rounding))).any()
+        # But restarts can hold them there for ever.
+        self.waited += 1
+        if waiting and self.waited <= PATIENCE[self.dtype]:
+            return _Next.ITERATE
+        if self.dtype is FLOAT64 or not (rounded or waiting):
+            return _Next.STOP
+        if self._corrected(krylov, ritz, angles):
+            return _Next.STOP
+        self.dtype = FLOAT64
+        return _Next.START_OVER
 
     def _corrected(self, krylov: Krylov, ritz: Ritz, angles: Array) -> bool:
         """Secure the few signs that float32 leaves in doubt, without starting over."""

@@ -15,6 +15,7 @@ from prinax.core.arrays import FLOAT32, FLOAT64, Array, DType
 from prinax.core.block import PANEL_VECTORS, split_centre
 from prinax.core.memory import PACKED, is_whole, packs
 from prinax.core.source import BlockStep
+from prinax.core.threads import own_threads
 from prinax.solvers.columns import Columns, Scaling, measure, scaled_matrix, summarize
 from prinax.solvers.moments import LARGE_MEAN
 
@@ -223,7 +224,8 @@ class Wide(Side):
         gram, length = total.products.astype(FLOAT64, copy=False), self.table.source.width
         self.rounding = Rounding.of(total.narrow, total.steps, self._roots**2, length)
         magnitudes = gram.diagonal() * self._roots**2
-        return self._lower(self._lower(gram).T).T, magnitudes
+        with own_threads():  # NumPy's BLAS threads, once woken, would spin against SciPy's.
+            return self._lower(self._lower(gram).T).T, magnitudes
 
     def times(self, vectors: Array, dtype: DType) -> Array:
         prepare, needs = self._prepare(dtype)
