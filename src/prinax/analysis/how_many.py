@@ -16,6 +16,7 @@ from prinax.fitting.weighting import require_known_weights
 from prinax.model import Model, fitted
 from prinax.options import FitOptions
 from prinax.results.labelled import Labelled, Names, Result, Table, labelled
+from prinax.solvers import Scaling
 from prinax.storage import as_source
 
 SOUND = {
@@ -99,11 +100,26 @@ def how_many(data: Any, **options: Unpack[FitOptions]) -> Counts:
     model, source, prediction = (
         (fitted(data, "how_many"), None, None) if isinstance(data, Model) else _fit(data, options)
     )
+    return _counts(model, source, prediction)
+
+
+def counts_of(model: Model, rows: Source) -> Counts:
+    """`how_many` without another fit, from the model's rows after its steps and with their gaps."""
+    _require_spectrum(fitted(model, "how_many"))
+    scaling = Scaling(model.pipeline.scaler.scaling)
+    return _counts(model, rows, best_rank(rows, scaling, CELLS_TO_COUNT))
+
+
+def _require_spectrum(model: Model) -> None:
     require_known_weights(model, "The number of components")
     if not model.n_samples:
         raise PrinaxError(f"The rules need the {option('n_samples')} of the matrix.")
     if model.decomposition.discarded is None:
         raise PrinaxError("The rules need every eigenvalue, which this model lacks. Pass the data.")
+
+
+def _counts(model: Model, source: Source | None, prediction: Prediction | None) -> Counts:
+    _require_spectrum(model)
     spectrum = _spectrum(model, source)
     names = [f"PC{number}" for number in range(1, len(spectrum.values) + 1)]
     bars = {r: labelled(spectrum.bars(r), names, corner="component", title=r) for r in BARS}

@@ -59,6 +59,7 @@ class Meaning:
             described = prinax.describe(model, source, self.supplementary, **fitting.running)
             if everything:
                 found |= {"variables": described.variables, "rows": described.rows}
+                found |= {"labels": described.labels} if described.labels else {}
             if described.supplementary:
                 found["supplementary"] = described.supplementary
         if self.rotate:
@@ -95,6 +96,9 @@ def as_fields(results: Results) -> dict[str, Any]:
             "categories": points(extra.categories),
             "eta2": extra.categories and dict(zip(extra.eta2.rows, extra.eta2, strict=True)),
         }
+    if labels := results.get("labels"):
+        names = {"names": list(labels.strength.rows)}
+        fields["associations"] = names | take(labels, "measures", "strength", "p_value")
     if rotation := results.get("rotation"):
         measures = "loadings", "variance", "matrix", "correlations", "communalities"
         fields["rotation"] = take(rotation, "method", "normalized", *measures)

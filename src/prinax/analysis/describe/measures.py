@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from prinax.analysis.association import Associations, associations
 from prinax.analysis.describe.placing import Placement, Points, place, share
 from prinax.analysis.describe.supplementary import Supplementary, place_supplementary
 from prinax.core import Array
@@ -78,11 +79,23 @@ class Description(Result):
     rows: Observations
     supplementary: Supplementary | None
 
+    @cached_property
+    def labels(self) -> Associations | None:
+        """How strongly each label column goes with each component, if the rows have any."""
+        placement = self.rows._placement
+        model, rows, weights = placement.model, placement.rows, placement.weights
+        if not (placement.has_weights and weights.any()):
+            return None
+        if model.pipeline.weights:
+            weights = weights * (model.effective_samples / weights.sum())
+        return associations(model, rows.given.labels_at(rows.kept), placement.scores, weights)
+
     def table(self) -> Table:
         return self.variables.table()
 
     def parts(self) -> Sequence[str | Table]:
         more = ["", *self.supplementary.parts()] if self.supplementary else []
+        more += ["", *self.labels.parts()] if self.labels else []
         return ["Variables", *self.variables.parts(), "", "Rows", *self.rows.parts(), *more]
 
 
@@ -107,7 +120,7 @@ def describe(
         device, progress: As for `fit`.
 
     Returns:
-        The `variables`, the `rows` and the `supplementary` columns, each of which prints.
+        The `variables`, the `rows`, the `supplementary` columns and the `labels`. Each prints.
 
     >>> prinax.describe(model, rows).variables.contribution[:, 0].round(1).tolist()
     [46.8, 6.5, 46.8]
