@@ -16,6 +16,7 @@ from prinax import PrinaxError
 from prinax.options import FITTING
 from prinax.steps import CLR, MSC, SNV, LibrarySize, Log, RemoveEffect, SavitzkyGolay, TopVariance
 from prinax.steps.presets import PRESETS
+from prinax.storage import sparse
 
 LOG_CPM = [LibrarySize(), Log(base=2, offset=1)]
 RECIPES = {
@@ -222,3 +223,25 @@ def test_the_analyses_keep_column_weights_and_the_binomial_scale(tmp_path):
     assert ((low < model.eigenvalues) & (model.eigenvalues < high)).all()
     with pytest.raises(PrinaxError, match="takes genotypes from 0 to 2"):
         prinax.fit(rows + 5, scale="binomial")
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8", "i4"])
+@pytest.mark.parametrize("solver", ["lanczos", "covariance"])
+def test_the_kernel_for_single_cells_gives_the_steps_result(solver, dtype, monkeypatch):
+    monkeypatch.setattr(sparse, "KERNEL_WORTHY", 0)
+    random = np.random.default_rng(0)
+    rows = (random.poisson(random.lognormal(-1, 2, 301), (200, 301)) * 1.5).astype(dtype)
+    rows[7], weights = 0, np.arange(200) % 3
+    logs = np.log1p(1e4 * (rows / np.maximum(rows.sum(axis=1, keepdims=True, dtype=float), 1)))
+    repeated = np.repeat(logs, weights, axis=0)
+    top = np.sort(np.argsort(-repeated.var(axis=0))[:140])
+    options = {"preset": "single-cell", "steps": ["top-variance:140"], "solver": solver}
+    model = prinax.fit(sp.csr_array(rows), 4, weights=weights, **options)
+    assert_exact(model, repeated[:, top].astype("f4" if dtype == "f4" else "f8"))
+    scores = (logs[:, top] - model.mean) @ model.components.T
+    assert_allclose(
+        model.transform(sp.csr_array(rows)), scores, atol=1e-4 if dtype == "f4" else 1e-10
+    )
+    rows[150, 299] = -1
+    with pytest.raises(PrinaxError, match=r"negative count \(-1\) at row 150, column 299"):
+        model.transform(sp.csr_array(rows))

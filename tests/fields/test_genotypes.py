@@ -65,12 +65,23 @@ def test_every_route_is_exact_with_gappy_variants_set_aside(
     model = prinax.fit(own, 11, preset="genotypes", solver=solver)
     z = standardised(np.delete(calls, 10, axis=1))
     assert_exact(model, z)
-    assert_allclose(model.transform(own), z @ model.components.T, atol=1e-9)
+    with pytest.warns(prinax.Notice, match=f"{model.pipeline.filled_cells:,} missing cells"):
+        assert_allclose(model.transform(own), z @ model.components.T, atol=1e-9)
     assert model.pipeline.gaps.tolist() == np.delete(np.isnan(calls).sum(axis=0), 10).tolist()
     with pytest.raises(
         PrinaxError, match=r"missing value.*g.bed, row \d+ \('iid\d+'\), column 'sid"
     ):
         prinax.fit(own, 2, solver="lanczos")
+
+
+def test_a_file_without_any_missing_call(path, either_way, tmp_path):
+    calls = np.nan_to_num(bed_reader.open_bed(path).read(np.s_[:, :400], "float64"))
+    model = prinax.fit(own := written(tmp_path / "g.bed", calls), 3, solver="lanczos")
+    assert_exact(model, calls)
+    assert_allclose(model.transform(own), model.transform(calls), atol=1e-10)
+    calls[50, 300] = np.nan
+    with pytest.raises(PrinaxError, match=r"row 51 \('iid51'\), column 'sid301_"):
+        model.transform(written(own, calls))
 
 
 def test_weights_and_an_empty_sample_give_the_arrays_result(path, either_way, tmp_path):

@@ -57,6 +57,11 @@ def test_land_is_masked_and_results_are_labelled(form, solver, field, tmp_path):
     assert float(abs(back).max()) < 2 * float(abs(field).max())  # at the poles too
 
 
+def test_the_kernel_picks_the_sea(field, monkeypatch):
+    monkeypatch.setattr("prinax.storage.containers.picked.KERNEL_WORTHY", 0)
+    assert_exact(prinax.fit(field, 3), SEA)
+
+
 def test_cells_are_matched_by_their_coordinates(field):
     model = prinax.fit(field, 2)
     other = field.isel(lat=slice(None, None, -1)).transpose("lon", "time", "lat")

@@ -1,6 +1,7 @@
 """The cells of a field as named variables, so that they are matched by their coordinates."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -50,15 +51,20 @@ class GridAxis(NamedTuple):
 Grid = tuple[GridAxis, ...]
 
 
-def cell_names(grid: Grid) -> list[str]:
+def cell_names(grid: Grid) -> tuple[str, ...]:
     """Such as "lat=10, lon=20", whatever the order of the dimensions. One alone goes unnamed."""
+    return _cell_names(tuple(axis._replace(labels=tuple(axis.labels)) for axis in grid))
+
+
+@lru_cache(maxsize=1)  # A fit, its weights and its scores each ask for the same names.
+def _cell_names(grid: Grid) -> tuple[str, ...]:
     if len(grid) == 1:
-        return grid[0].spelled()
+        return tuple(grid[0].spelled())
     parts = [[f"{axis.name}={label}" for label in axis.spelled()] for axis in grid]
     order = sorted(range(len(grid)), key=lambda at: grid[at].name)
     names = np.array(list(map(", ".join, product(*(parts[at] for at in order)))), object)
     shape = [len(parts[at]) for at in order]
-    return list(names.reshape(shape).transpose(np.argsort(order)).ravel())
+    return tuple(names.reshape(shape).transpose(np.argsort(order)).ravel())
 
 
 def is_grid(value: Any) -> bool:

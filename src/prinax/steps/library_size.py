@@ -1,17 +1,20 @@
 """Taking the sequencing depth out of counts."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from operator import iadd
 from typing import Self
 
 import numpy as np
 
-from prinax.core import Array, Block, CellError, Needs, Rows, Source
+from prinax.core import FLOAT64, Array, Block, CellError, Needs, Rows, Source
 from prinax.core.plugin import learned
 from prinax.errors import PrinaxError, option
 from prinax.steps.graph import Graph
+from prinax.steps.log import Log
 from prinax.steps.norms import observed
 from prinax.steps.step import Step, columns_at
+from prinax.steps.top_variance import TopVariance
 
 BY_TOTAL = f"To divide by each row's total instead, pass {option('steps', 'library-size')}."
 
@@ -69,6 +72,12 @@ class LibrarySize(Step):
         low, high = (ratios[np.arange(len(ratios)), at // 2] for at in (counts - 1, counts))
         return block.load(np.where(counts > 0, np.sqrt(low * high), 0))
 
+    def joined(self, later: Sequence[Step]) -> tuple[Step, int]:
+        if self.learns() or not (later and type(log := later[0]) is Log and log.keeps_zeros()):
+            return self, 0
+        top = later[1] if len(later) > 1 and type(later[1]) is TopVariance else None
+        return _LogCounts(self, log, top), 1 + (top is not None)
+
     def export(self, graph: Graph, rows: str, width: int) -> str:
         if self.method == "total":
             return graph.divided(rows, graph.op("Div", graph.row_sums(rows), self.target))
@@ -99,6 +108,37 @@ class LibrarySize(Step):
         return width
 
 
+@dataclass(frozen=True)
+class _LogCounts(Step):
+    """The steps for single cells, which a kernel takes in one visit to each count."""
+
+    size: LibrarySize
+    log: Log
+    top: TopVariance | None
+
+    def apply(self, block: Block) -> Block:
+        logs = self.log.apply(self.size.apply(block))
+        return self.top.apply(logs) if self.top else logs
+
+    def shortcut(self, block: Block) -> Block | None:
+        rows = block.values
+        if not (block.compiled and hasattr(rows, "indptr") and rows.dtype.char in "fdilHB"):
+            return None
+        from prinax.steps.log_counts import log_counts
+
+        kept = self.top.kept if self.top else None
+        return log_counts(block, self.size.target, self.log.base, kept)
+
+    def keeps_zeros(self) -> bool:
+        return True
+
+    def width(self, width: int) -> int:
+        return self.top.width(width) if self.top else width
+
+    def traced(self, width: int, column: int) -> int:
+        return self.top.traced(width, column) if self.top else column
+
+
 def _require_counts(block: Block) -> None:
     if found := block.first(block.cells < 0):
         advice = "A library size takes raw counts. If these are normalised already, leave it out."
@@ -111,4 +151,4 @@ def _log_sums(block: Block) -> Array:
     _require_counts(block)
     xp, values = block.xp, block.values
     parts = xp.log(xp.where(values > 0, values, 1.0)), values > 0, values == 0
-    return np.array([block.holding(block.cast(part, np.dtype(float))).sums() for part in parts])
+    return np.array([block.holding(block.cast(part, FLOAT64)).sums() for part in parts])

@@ -9,8 +9,10 @@ import numpy as np
 
 from prinax.core import Array, Block, Needs, Source
 from prinax.core.plugin import Plugin
+from prinax.core.source import Wrapped
 from prinax.errors import PrinaxError
 from prinax.steps.graph import Graph
+from prinax.steps.selected import Selected
 
 
 class LabelColumns:
@@ -57,6 +59,14 @@ class Step(Plugin):
     def apply(self, block: Block) -> Block:
         raise NotImplementedError
 
+    def joined(self, later: Sequence["Step"]) -> tuple["Step", int]:
+        """A step that also does the work of the next ones, faster; and how many those are."""
+        return self, 0
+
+    def shortcut(self, block: Block) -> Block | None:
+        """`apply` to a block that is neither converted nor checked, where it has a way."""
+        return None
+
     def export(self, graph: Graph, rows: str, width: int) -> str | None:
         """`apply` in ONNX's operators, or None where they cannot express it."""
         return None
@@ -94,7 +104,9 @@ def through(
     steps: Sequence[Step], source: Source, gappy: bool, backwards: bool, labels: LabelColumns | None
 ) -> Source:
     """The source after these steps."""
-    for step in steps:
+    while steps:
+        step, count = steps[0].joined(steps[1:])
+        steps = steps[count + 1 :]
         source = stepped(step.beside(labels) if labels else step, gappy, backwards, source)
     return source
 
@@ -115,7 +127,11 @@ def stepped(step: Step, gappy: bool, backwards: bool, source: Source) -> Source:
     """`gappy` lets missing values through, and `backwards` says that the newest row is first."""
     width, history = step.width(source.width), step.history()
     needs = Needs(False, not step.keeps_zeros(), history, -(-width // source.width))
-    wrapped = source.then(partial(run, step, gappy, backwards), needs)
+    work = partial(run, step, gappy, backwards)
+    if 2 * width <= source.width and not source.remote:
+        wrapped: Wrapped = Selected(source, work, needs, width)
+    else:
+        wrapped = source.then(work, needs)
     wrapped.width, wrapped.names, wrapped.traced = width, None, partial(step.traced, source.width)
     if step.by_column and not history:
         wrapped.transpose = partial(stepped, step, gappy, backwards)
@@ -123,6 +139,8 @@ def stepped(step: Step, gappy: bool, backwards: bool, source: Source) -> Source:
 
 
 def run(step: Step, gappy: bool, backwards: bool, block: Block) -> Block:
+    if (done := step.shortcut(block)) is not None:
+        return done
     block, history = (block if step.keeps_zeros() else block.dense()).shifted(None), step.history()
     # Such a step would spread a bad value to other cells, or hide it, and its place would be lost.
     if (history or not step.by_column) and not block.all_finite(block.cells):

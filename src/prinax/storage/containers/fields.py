@@ -88,17 +88,19 @@ class Field(Container):
         """On this field's grid where the names are its cells, and otherwise side by side."""
         import xarray as xr
 
-        if len(found := match(names, self.names[: self.width])) < len(names):
+        places = {name: at for at, name in enumerate(self.names[: self.width])}
+        if not all(name in places for name in names):
             across = "component" if "component" not in self.field.dims else "variable"
             return xr.DataArray(values, {**coords, across: list(names)}, (along, across))
         own = {x: c for x, c in self.field.coords.items() if self.along not in c.dims and c.dims}
-        return _scattered(values, [found[name] for name in names], self.grid, along, own | coords)
+        return _scattered(values, [places[name] for name in names], self.grid, along, own | coords)
 
     def on_grid(self, result: Any, grid: Grid) -> Any:
         if not grid or self.in_file:
             return result
         names, cells = result[result.dims[1]].to_numpy().tolist(), cell_names(grid)
-        if len(found := match(names, cells)) < len(names):
+        found = {name: at for at, name in enumerate(cells)}
+        if not all(name in found for name in names):
             return result
         coords = {x.name: x.values() for x in grid} | dict(result.drop_vars(result.dims[1]).coords)
         return _scattered(result.data, [found[name] for name in names], grid, self.along, coords)

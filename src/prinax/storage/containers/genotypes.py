@@ -10,15 +10,26 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from prinax import progress
-from prinax.core import FLOAT64, Array, Block, CellError, DType, MemorySource, Needs, Rows, Source
-from prinax.core.source import IN_PLACE, NO_NEEDS, GapCounts, Merge, T
+from prinax.core import (
+    FLOAT64,
+    Array,
+    Block,
+    CellError,
+    DType,
+    MemorySource,
+    Needs,
+    Rows,
+    Source,
+    weights_of,
+)
+from prinax.core.source import IN_PLACE, GapCounts, Merge, T
 from prinax.errors import PrinaxError
 from prinax.storage.stream import Chunk, Stream, in_memory
 
 MISSING = 1  # The other codes, 0, 2 and 3, stand for two, one and no copies of the first allele.
 COPIES = np.array([2, np.nan, 1, 0])
 STRIP_CALLS = 128_000_000  # Any strip of samples costs a reading of the whole file.
-CHUNK_CALLS, BLOCK_CALLS = 4_000_000, 8_000_000
+CHUNK_CALLS, BLOCK_CALLS = 4_000_000, 16_000_000
 KERNEL_WORTHY = 2_000_000  # calls
 
 
@@ -89,22 +100,21 @@ class GenotypeSource(Stream):
         def of_panel(block: Block) -> T:
             columns = slice(block.start, block.start + block.n_rows)
             try:
-                return fn(Block(block.values.T), columns)
+                return fn(_Panel(block.values), columns)
             except CellError as error:
                 error.column = None if error.column is None else error.column + block.start
                 raise
 
         progress.begin_pass()
-        total: T = self._guarded(variants._reduce, of_panel, merge, NO_NEEDS)
+        total: T = self._guarded(variants._reduce, of_panel, merge, IN_PLACE)
         return total
 
     def gap_counts(self) -> GapCounts | None:
         if self.fill is not None or (variants := self.transposed()) is None:
             return None
-        from prinax.storage.containers.packed import count_codes
 
         def of_block(block: Block) -> list[Any]:
-            counts, by_sample = count_codes(block.values.codes, block.values.shape[1])
+            counts, by_sample = block.values.counts()
             return [[counts], by_sample]
 
         def merged(total: list[Any], more: list[Any]) -> list[Any]:
@@ -128,6 +138,20 @@ class PackedCalls(NamedTuple):
     copies: Array  # for each variant, what its four codes stand for
     shape: tuple[int, int]
     dtype: DType = FLOAT64
+
+    def counts(self) -> tuple[Array, Array]:
+        from prinax.storage.containers.packed import count_codes
+
+        return count_codes(self.codes, self.shape[1])
+
+    def products(self, *operands: Any) -> tuple[Array, Array]:
+        from prinax.storage.containers.packed import products
+
+        return products(self.codes, self.copies, self.shape[1], *operands)
+
+    def complete(self) -> "PackedCalls":
+        """Once a fit has found no missing call, that code's NaN must not spoil its sum of 0."""
+        return self._replace(copies=np.where(np.isnan(self.copies), 0, self.copies))
 
 
 class _Variants(MemorySource):
@@ -180,11 +204,54 @@ class PackedBlock(Block):
         return self.holding(self.values._replace(copies=self.values.copies - shifts[:, None]))
 
     def scores(self, matrix: Array, offset: Array) -> Rows:
-        from prinax.storage.containers.packed import products
-
-        return products(self.values.codes, self.values.copies, matrix, offset, None, False)
+        return self.values.complete().products(matrix, -offset, None, False)[0]
 
     def fused(self, matrix: Array, offset: Array) -> Array:
-        from prinax.storage.containers.packed import products
+        scores, image = self.values.complete().products(matrix, -offset, self.weights, True)
+        return np.vstack([image, weights_of(self) @ scores])
 
-        return products(self.values.codes, self.values.copies, matrix, offset, self.weights, True)
+
+class _Panel(Block):
+    """Every sample of some variants. `values` are still those variants, packed."""
+
+    __slots__ = ()
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.values.shape[1])
+
+    def dense(self) -> Block:
+        return Block(PackedBlock(self.values).dense().values.T, self.start, self.weights)
+
+    def shifted(self, shift: Array | None, dtype: DType = FLOAT64) -> Any:
+        return self.dense().shifted(shift, dtype)
+
+    def require_finite(self, gaps_allowed: bool = False) -> None:
+        """Only the variants up to the first with a missing call are unpacked."""
+        codes, copies, (_, width), _ = self.values
+        last = int((self.values.counts()[0][:, MISSING] > 0).argmax()) + 1
+        first = PackedCalls(codes[:last], copies[:last], (last, width))
+        self.holding(first).dense().require_finite(gaps_allowed)
+
+    def extremes(self) -> tuple[Array, Array]:
+        return self.dense().extremes()
+
+    def anchor(self) -> Array:
+        """The first sample."""
+        codes, copies = self.values.codes, self.values.copies
+        return np.asarray(copies[np.arange(len(codes)), codes[:, 0] & 3])
+
+    def sums_and_squares(self, shift: Array | None) -> tuple[Array, Array]:
+        if self.weights is not None:
+            return self.dense().sums_and_squares(shift)
+        counts, steps = self.values.counts()[0], self.operand(shift, FLOAT64).values.copies
+        steps = np.where(counts > 0, steps, 0)
+        return np.vecdot(counts, steps), np.vecdot(counts, steps**2)
+
+    def operand(self, shift: Array | None, dtype: DType) -> Any:
+        if shift is None:
+            return self
+        return self.holding(self.values._replace(copies=self.values.copies - shift[:, None]))
+
+    def scores(self, matrix: Array, offset: Array) -> Rows:
+        return self.values.products(None, matrix, None, True)[1] - offset

@@ -103,48 +103,58 @@ def _products(
     codes: Array, copies: Array, weights: Array, panel: Array, tables: Array, scores: Array,
     out: Array,
 ) -> None:  # fmt: skip
-    """Eight variants at a time. An `out` without rows asks for the scores alone."""
-    keys = np.empty((2, len(panel)), np.uint8)
-    one, other, keys_one, keys_other = tables[:256], tables[256:], keys[0], keys[1]
+    """Add X · panel to `scores`, and then XᵀW · scores to `out`. Either may be without rows."""
+    length = max(len(panel), len(out))
+    keys_one, keys_other = np.zeros(length, np.uint8), np.zeros(length, np.uint8)
+    words_one, words_other = keys_one.view(np.uint64), keys_other.view(np.uint64)
+    one, other = tables[:256], tables[256:]
     for first in range(0, len(codes), 8):
         _regroup(codes, first, keys_one)
         _regroup(codes, first + 4, keys_other)
-        tables[:] = 0
-        for sample in range(len(panel)):
-            vector, a, b = load(panel, sample), keys_one[sample], keys_other[sample]
-            store(one, a, add_scaled(load(one, a), 1, vector))
-            store(other, b, add_scaled(load(other, b), 1, vector))
-        _weigh_sums(one, copies, first, scores)
-        _weigh_sums(other, copies, first + 4, scores)
+        if len(panel):
+            tables[:] = 0
+            # A load may wait for the addresses of earlier stores, so eight keys are loaded at once.
+            for word in range(len(words_one)):
+                some, more = words_one[word], words_other[word]
+                for at in range(8):
+                    vector, shift = load(panel, 8 * word + at), np.uint64(8 * at)
+                    a, b = np.uint8(some >> shift), np.uint8(more >> shift)
+                    store(one, a, add_scaled(load(one, a), 1, vector))
+                    store(other, b, add_scaled(load(other, b), 1, vector))
+            _weigh_sums(one, copies, first, scores)
+            _weigh_sums(other, copies, first + 4, scores)
         if len(out):
             _tabulate(one, copies, first, scores, weights)
             _tabulate(other, copies, first + 4, scores, weights)
-            for sample in range(len(out)):
-                both = add_scaled(load(one, keys_one[sample]), 1, load(other, keys_other[sample]))
-                store(out, sample, add_scaled(load(out, sample), 1, both))
+            for word in range(len(words_one)):
+                some, more = words_one[word], words_other[word]
+                for at in range(8):
+                    sample, shift = 8 * word + at, np.uint64(8 * at)
+                    a, b = np.uint8(some >> shift), np.uint8(more >> shift)
+                    both = add_scaled(load(one, a), 1, load(other, b))
+                    store(out, sample, add_scaled(load(out, sample), 1, both))
 
 
 def products(
-    codes: Array, copies: Array, matrix: Array, offset: Array, weights: Array | None, fused: bool
-) -> Array:
-    """`Block.scores` of the variants, or with `fused`, `Block.fused`."""
-    (n_rows, size), (width, count) = codes.shape, matrix.shape
-    copies = np.pad(copies, ((0, 8), (0, 0)))
-    weights = np.pad(np.ones(n_rows) if weights is None else weights, (0, 8))
+    codes: Array, copies: Array, width: int, matrix: Array | None, start: Array,
+    weights: Array | None, back: bool,
+) -> tuple[Array, Array]:  # fmt: skip
+    """T = X · matrix + start for the variants X of `width` samples, and with `back`, XᵀWT."""
+    (n_rows, size), count = codes.shape, start.shape[-1]
+    padded, factors = np.zeros((n_rows + 8, 4)), np.zeros(n_rows + 8)
+    padded[:n_rows], factors[:n_rows] = copies, 1 if weights is None else weights
     # The kernels have the first sample of every byte first, then the second, and so on.
-    order = np.arange(width) % 4 * size + np.arange(width) // 4
-    result = np.empty((width + 1 if fused else n_rows, count))
-    for start in range(0, count, LANES):
-        columns, lanes = slice(start, start + LANES), slice(min(LANES, count - start))
-        lengths = 4 * size, 512, n_rows + 8, 4 * size * fused
-        panel, tables, scores, out = (aligned_zeros(length, LANES, FLOAT64) for length in lengths)
-        panel[order, lanes], scores[:, lanes] = matrix[:, columns], -offset[columns]
-        _products(codes, copies, weights, panel, tables, scores, out)
-        if fused:
-            result[:-1, columns], result[-1, columns] = (
-                out[order, lanes],
-                weights @ scores[:, lanes],
-            )
-        else:
-            result[:, columns] = scores[:n_rows, lanes]
-    return result
+    order, length = np.arange(width) % 4 * size + np.arange(width) // 4, 8 * -(-size // 2)
+    found, image = np.empty((n_rows, count)), np.empty((width * back, count))
+    for first in range(0, count, LANES):
+        columns, lanes = slice(first, first + LANES), slice(min(LANES, count - first))
+        lengths = length * (matrix is not None), 512, n_rows + 8, length * back
+        panel, tables, scores, out = (aligned_zeros(each, LANES, FLOAT64) for each in lengths)
+        scores[:n_rows, lanes] = start[..., columns]
+        if matrix is not None:
+            panel[order, lanes] = matrix[:, columns]
+        _products(codes, padded, factors, panel, tables, scores, out)
+        found[:, columns] = scores[:n_rows, lanes]
+        if back:
+            image[:, columns] = out[order, lanes]
+    return found, image

@@ -29,20 +29,25 @@ class WholeArray(ArraySource):
 class PickedArray(MemorySource):
     """`columns` count through all axes but the first. `turned` gives them as the rows."""
 
-    read_cost = 5e-10
+    read_cost = 2e-10
 
     def __init__(self, array: Array, columns: Array, turned: bool = False) -> None:
-        self._array, self._columns, self._turned = array, columns, turned
+        self._array, self._columns, self._turned = array, columns.astype(np.uint32), turned
         shape = len(array), len(columns)
         self.n_rows, self.width = shape[::-1] if turned else shape
         self.dtype, self.itemsize = precision_of(array.dtype), array.itemsize
         self.narrow = self.dtype is FLOAT32
-        self.compiled = self.n_rows * self.width >= KERNEL_WORTHY
+        self.compiled = self.n_rows * self.width >= KERNEL_WORTHY and not turned
+        self._large = array.size >= KERNEL_WORTHY and array.dtype in ("f4", "f8")
 
     def _gathered(self, rows: slice, columns: Array) -> Array:
         values = self._array[rows]
         if values.ndim == 2 and values.flags.c_contiguous:
-            return values.take(columns, axis=1)  # twice as fast as an index
+            if not self._large:
+                return values.take(columns, axis=1)
+            from prinax.storage.containers.gathering import gathered
+
+            return gathered(values, columns)
         places: Any = slice(None), *np.unravel_index(columns, values.shape[1:])
         return np.asarray(values[places])
 
