@@ -90,7 +90,8 @@ def _workload(table: ScaledTable, goal: Goal) -> Workload:
         n_rows, source.width, count, goal.tolerance, goal.needs_all_values, bool(columns),
         bool(columns and columns.compiled), source.narrow, source.density, source.compiled,
         source.local, source.remote, source.read_cost, source.latency, source.speedup,
-        packs(source, source.dtype), bool(columns and packs(columns, source.dtype)),
+        packs(source, source.dtype),
+        bool(columns and not table.scaling.scales and packs(columns, source.dtype)),
     )  # fmt: skip
 
 

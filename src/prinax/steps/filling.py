@@ -25,6 +25,10 @@ class Filling:
     def of(self, source: Source) -> Source:
         if self._filler is None:
             return source
+        means = None if len(self._filler.factors) else source.filled_with(self._filler.offset)
+        if means and (counts := source.gap_counts()):
+            self._counts = counts.in_column - np.count_nonzero(counts.in_row == source.width)
+            return means
         return source.then(lambda block: self._fill(block)[0], Needs(dense=True))
 
     def before(self, fn: Callable[[Block], Rows]) -> Callable[[Block], Rows]:
