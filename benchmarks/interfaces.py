@@ -11,7 +11,7 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler, normalize
 
 import prinax
 from benchmarks.data import dense
-from benchmarks.harness import race, versus
+from benchmarks.harness import Row, race, versus
 
 SHAPES = (300, 12), (400_000, 60)
 KEEP = 5
@@ -92,11 +92,13 @@ def missing_values():
     from statsmodels.multivariate.pca import PCA as Statsmodels
 
     data = with_gaps(dense(20_000, 100), 0.1)
-    ours = partial(prinax.fit, data, KEEP, missing="impute")
+    ours = partial(prinax.fit, data, KEEP, missing="impute", impute_rank=KEEP)
     peer = partial(Statsmodels, data, KEEP, standardize=False, missing="fill-em")
     fastest = versus("missing values", ours, "statsmodels, eig", partial(peer, method="eig"), 5)
     fastest.note = f"default: {race({'svd': peer}, rounds=2)[0]['svd']:.3g} s"
     yield fastest
+    found = race({"prinax": partial(prinax.fit, data, KEEP, missing="impute")})[0]["prinax"]
+    yield Row("missing values, finding the rank too", found, fastest.peer_name, fastest.peer)
 
 
 JOBS = [missing_values, tables, options]

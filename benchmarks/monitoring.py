@@ -1,5 +1,6 @@
 """Outliers, learning a monitor and checking rows, beside the same steps on scikit-learn."""
 
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -51,8 +52,8 @@ def screening_rows(job, data, keep, solver="covariance_eigh", zscore=False):
         partial(peer_fit, keep=keep, solver=solver, zscore=zscore),
     )
     yield versus(
-        f"outliers, {job}",
-        lambda: prinax.outliers(data, keep, scale=scale),
+        f"outliers, classical, {job}",
+        lambda: prinax.outliers(data, keep, scale=scale, kind="classical"),
         PEER,
         lambda: peer_distances(fit(data), data),
     )
@@ -110,6 +111,29 @@ def one_row():
     )
 
 
+RRCOV = """
+suppressMessages(library(rrcov))
+x <- matrix(readBin("rows", "double", 1e6), ncol = 100, byrow = TRUE)
+cat(min(replicate(3, system.time(PcaHubert(x, k = 5))[["elapsed"]])))
+"""
+
+
+def robust():
+    """The first row needs R with rrcov, which times itself."""
+    data = dense(10_000, 100)
+    data[::10] += 10 * np.random.default_rng(1).standard_normal((1000, 100))
+    ours = race({"prinax": lambda: prinax.fit(data, 5, kind="robust")})[0]["prinax"]
+    if shutil.which("Rscript"):
+        with tempfile.TemporaryDirectory() as folder:
+            data.tofile(Path(folder, "rows"))
+            peer = float(subprocess.check_output(["Rscript", "-e", RRCOV], cwd=folder))
+        yield Row("robust, 10,000 × 100", ours, "rrcov's PcaHubert", peer, 10)
+    for width in 10, 30, 100:
+        data = dense(1_000_000, width)
+        screen, fit = (partial(function, data, 5) for function in (prinax.outliers, prinax.fit))
+        yield versus(f"outliers, 1,000,000 × {width}", screen, "prinax.fit", fit, 0.25)
+
+
 def checking_a_file():
     """The floor is the same command's transform, which reads and writes as much."""
     with tempfile.TemporaryDirectory() as folder:
@@ -130,5 +154,5 @@ def checking_a_file():
 
 JOBS = [
     tall_screening, table_screening, wide_screening, sparse_screening, learning, one_row,
-    checking_a_file,
+    checking_a_file, robust,
 ]  # fmt: skip

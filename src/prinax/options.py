@@ -24,6 +24,9 @@ Scale = Literal["zscore", "minmax", "pareto", "binomial"]
 PresetName = Literal["counts", "single-cell", "spectra", "compositions", "genotypes"]
 WeightKind = Literal["frequency", "relative"]
 RULES = get_args(Rule)
+ALARM_AFTER = (
+    5  # flagged rows in a row. A plant's normal rows give a run of three or four by chance.
+)
 
 
 class AtLeast(NamedTuple):

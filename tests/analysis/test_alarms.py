@@ -100,7 +100,7 @@ def test_rows_fed_one_at_a_time_get_the_verdicts_of_the_whole(form, lags):
         on.append(watch.alarm)
     assert_allclose(q, whole.q)
     assert [x[:6] for x in watch.episodes] == [x[:6] for x in whole.episodes] != []
-    assert np.flatnonzero(on).tolist() == list(range(22, 32 + lags))
+    assert np.flatnonzero(on).tolist() == list(range(24, 34 + lags))
 
 
 def test_a_refused_row_leaves_the_watch_as_it_was():

@@ -124,6 +124,7 @@ CLEAN = {
     "poisson": lambda random, shape: random.poisson(2, shape),
     "t5": lambda random, shape: random.standard_t(5, shape),
     "yes or no": lambda random, shape: random.random(shape) < 0.2,
+    "seldom yes": lambda random, shape: random.random(shape) < 0.05,
 }
 
 

@@ -14,6 +14,7 @@ from prinax.cli.options import Choosing, Device, Files, Fitting, Json, Progress,
 from prinax.cli.outputs import is_piped, output, staged, write_pictures
 from prinax.cli.printing import show, show_json
 from prinax.errors import PrinaxError
+from prinax.options import ALARM_AFTER
 from prinax.progress import ProgressBar
 
 if TYPE_CHECKING:
@@ -124,7 +125,9 @@ def check(
     files: Files,
     listing: Listing,
     reading: Reading,
-    alarm_after: Annotated[int, option("Flagged rows in a row that raise one.", "N", min=1)] = 3,
+    alarm_after: Annotated[
+        int, option("Flagged rows in a row that raise one.", "N", min=1)
+    ] = ALARM_AFTER,
     fail_on_alarm: Annotated[bool, Option("--fail-on-alarm", help="Exit with status 3.")] = False,
     device: Device = None,
     progress: Progress = None,

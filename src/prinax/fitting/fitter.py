@@ -109,7 +109,7 @@ def decompose(rows: Prepared, request: Request, dtype: DType) -> Decomposed:
     return learned, kind, solved, ()
 
 
-def refitted(model: Model, rows: Prepared, kind: Kind) -> Model:
+def refitted(model: Model, rows: Prepared, kind: Kind) -> tuple[Model, Prepared]:
     """Another kind of PCA of a model's rows, with its steps and options, and without notices."""
     pipeline, scaler = model.pipeline, model.pipeline.scaler
     options: Any = {
@@ -131,4 +131,5 @@ def refitted(model: Model, rows: Prepared, kind: Kind) -> Model:
     if pipeline.aside and rows.numbers.width < pipeline.n_columns:
         blank = blank._replace(columns=tuple(pipeline.column_names()), n_columns=rows.numbers.width)
     rows, kind, solved, _ = decompose(rows.but(**blank._asdict()), request, rows.given.dtype)
-    return Model(*assemble(rows.pipeline, kind, solved, request, rows.given.dtype))
+    rows.pipeline, found = assemble(rows.pipeline, kind, solved, request, rows.given.dtype)
+    return Model(rows.pipeline, found), rows

@@ -58,27 +58,29 @@ class RobustSearch:
         folds = np.arange(len(kept)) % FOLDS
         for round in range(ROUNDS):
             rows = filler.fill(self._gappy).values
-            # Never under the first spread, or a scale could shrink along with the rows kept.
-            scale = self._units.of(np.maximum(rows[kept].std(axis=0), self._spread))
-            ruler, filler, least = self._trial(rows, kept, scale)
+            ruler, filler, least = self._trial(rows, kept)
             # Each row is measured by a fit without it, or those left out would stay out.
             distances, count = np.empty((2, len(rows))), len(ruler.components)
             for fold in range(FOLDS):
-                others = self._trial(rows, kept & (folds != fold), scale, count).ruler
+                others = self._trial(rows, kept & (folds != fold), count).ruler
                 distances[:, fold::FOLDS] = others.distances(Block(rows[fold::FOLDS]))
             limits = np.maximum(robust_limits(distances, self._weights, ALPHA), least)
             before, kept = kept, np.asarray((distances <= limits[:, None]).all(axis=0))
             if round and np.mean(kept != before) < 0.005:
                 break
         rows = filler.fill(self._gappy).values
-        ruler = self._trial(rows, kept, scale, count).ruler
+        ruler = self._trial(rows, kept, count).ruler
         # The rows that were kept must also pass this last fit, which they took part in.
         farthest = np.max(ruler.distances(Block(rows[kept])), axis=1)
         return Trial(ruler, filler, np.maximum(limits, farthest * (1 + 1e-6)))
 
-    def _trial(self, rows: Array, kept: Array, scale: Array, count: int | None = None) -> Trial:
+    def _trial(self, rows: Array, kept: Array, count: int | None = None) -> Trial:
         """With so many components, or else those asked for, and with the least sensible limits."""
-        solution = self._solve((rows[kept] - self._centre) / scale, self._weights[kept], count)
+        own = rows[kept] - self._centre
+        # Never under the first spread, or a scale could shrink along with the rows kept.
+        spread = np.maximum(own.std(axis=0), self._spread) if self._units.power else self._spread
+        scale = self._units.of(spread)
+        solution = self._solve(own / scale, self._weights[kept], count)
         columns, values = solution.columns, solution.values[: len(solution.components)]
         live = int(np.count_nonzero(values > max(RESOLVED, self._goal.tie**2) * values[:1]))
         live = min(live, solution.n_components, MOST_COMPONENTS, max(columns.n_rows // 4, 1))

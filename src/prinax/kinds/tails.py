@@ -72,8 +72,13 @@ def least_limits(components: Array, residual: float, alpha: float) -> Array:
     return np.asarray(cubes * [count, residual])
 
 
-def robust_limits(distances: Array, weights: Array, alpha: float) -> Array:
-    """For each row of `distances` (T² and Q), what a share `alpha` of the clean rows passes."""
+def robust_limits(
+    distances: Array, weights: Array, alpha: float, clean: Array | bool = False
+) -> Array:
+    """For each row of `distances` (T² and Q), what a share `alpha` of the clean rows passes.
+
+    `clean` marks any that are known to be.
+    """
     tails, everyone = [_Tail(values, weights) for values in distances], np.ones(len(weights), bool)
     middles = [tail.quantiles(everyone, 0.25, 0.5, 0.65) for tail in tails]
     outlying = [
@@ -82,6 +87,7 @@ def robust_limits(distances: Array, weights: Array, alpha: float) -> Array:
     for bulk in lowest(np.max(outlying, axis=0), weights), everyone:
         for _ in range(ROUNDS):
             before, bulk = bulk, np.all([tail.logs <= tail.end(bulk) for tail in tails], axis=0)
+            bulk |= clean
             if (bulk == before).all() or weights @ bulk < weights.sum() / 2:
                 break
         if weights @ bulk >= FEWEST_CLEAN * weights.sum():

@@ -8,10 +8,9 @@ import numpy as np
 from prinax.analysis.outliers.distances import BLAMED, CHANGE, GAP, SOUND, Verdicts
 from prinax.core import Source
 from prinax.errors import PrinaxError
-from prinax.options import refusal
+from prinax.options import ALARM_AFTER, refusal
 from prinax.results.labelled import Table
 
-ALARM_AFTER = 3
 CAUSES = {SOUND: "limits", GAP: "gap", CHANGE: "change"}
 
 

@@ -11,7 +11,7 @@ from typing import Any, Literal, Self, Unpack
 
 import numpy as np
 
-from prinax.analysis.outliers.alarms import ALARM_AFTER, Alarms, Episode, checked_run
+from prinax.analysis.outliers.alarms import Alarms, Episode, checked_run
 from prinax.analysis.outliers.distances import WIDTH, Gauge, Verdicts
 from prinax.analysis.outliers.held_out import cross_validated, on_separate_rows
 from prinax.analysis.outliers.limits import (
@@ -32,7 +32,7 @@ from prinax.fitting import Request, fit_source
 from prinax.model import Model
 from prinax.model.file import save
 from prinax.model.summary import headline
-from prinax.options import Components, FitOptions, require_choice
+from prinax.options import ALARM_AFTER, Components, FitOptions, require_choice
 from prinax.progress import ProgressBar
 from prinax.results.labelled import Result, Table
 from prinax.steps.pipeline import Pipeline

@@ -63,15 +63,17 @@ def limits_of_own_rows(model: Model, fitted: Prepared, alpha: float) -> Limits:
         or model.n_samples + model.pipeline.outliers < FEWEST_ROWS
     ):
         return textbook_limits(model, fitted, alpha, new_rows=False)
-    pipeline, ruler = model.pipeline, ruler_of(model)
+    pipeline, ruler, sieve = model.pipeline, ruler_of(model), fitted.sieve
 
     def measure(block: Block) -> Array:
+        kept = sieve.passes(block) if sieve else np.zeros(block.n_rows)
         block = pipeline.settle(block)[0]
-        return np.column_stack([*ruler.distances(block), weights_of(block) > 0])
+        return np.column_stack([*ruler.distances(block), weights_of(block) > 0, kept])
 
     def of_sample(drawn: Drawn) -> Array:
         counts = drawn.values[:, 2] > 0
-        return robust_limits(drawn.values[counts, :2].T, drawn.weights[counts], alpha)
+        values = drawn.values[counts]
+        return robust_limits(values[:, :2].T, drawn.weights[counts], alpha, values[:, 3] > 0)
 
     found = study(fitted.stepped(), LIMIT_ROWS, of_sample, measure)
     left = model.decomposition.residual_variance

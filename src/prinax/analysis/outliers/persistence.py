@@ -30,8 +30,8 @@ class Persistence(NamedTuple):
         found = study(rows, count, partial(_correlation, model.mean, model.scale), paired=True)
         if not found:
             return cls(0.0, n)
-        # A short series wanders about its own mean, which hides part of the correlation.
-        return cls(min(found + (1 + found) / n, 1 - 1 / n), n)
+        # A short series wanders about its own mean, which hides part of it (Kendall, 1954).
+        return cls(min(found + (1 + 3 * found) / n, 1 - 1 / n), n)
 
     @property
     def span(self) -> float:
@@ -52,7 +52,7 @@ class Persistence(NamedTuple):
             raise PrinaxError(
                 f"Each row is much like the one before (correlation {self.correlation:.2f}), so "
                 f"these {self.n_rows:,} are worth about {self.n_rows / self.span:.0f} independent "
-                f"ones, and limits from them would raise many false alarms. Give at least "
+                f"rows, and limits from them would raise many false alarms. Give at least "
                 f"{needed:,.0f} rows. If the values drift, watch their changes, with "
                 f"{option('diff', True)}. If the rows are not in time, shuffle them."
             )

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from prinax.analysis.outliers.alarms import (
-    ALARM_AFTER,
     Alarms,
     Episode,
     alarms_in_words,
@@ -20,6 +19,7 @@ from prinax.analysis.outliers.residuals import row_numbers
 from prinax.core import FLOAT64, Array, Block, Needs, Rows
 from prinax.errors import counted
 from prinax.model import Model
+from prinax.options import ALARM_AFTER
 from prinax.results.labelled import Names, Result, Table, labelled
 from prinax.steps.prepared import Prepared
 

@@ -11,6 +11,7 @@ from prinax.errors import PrinaxError
 from prinax.fitting.fitter import refitted
 from prinax.kinds import Classical, Robust
 from prinax.model import Model
+from prinax.steps.prepared import Prepared
 from prinax.views.fitted import Fitted
 from prinax.views.plots import style
 from prinax.views.plots.arrows import correlation_circle
@@ -44,7 +45,8 @@ class Overview:
         self.sample = sample_rows(model, self.fitted, self.components, self.screen)
 
     def _screen(self) -> tuple[Screen | None, str]:
-        model, rows = self.model, self.fitted
+        model = self.model
+        rows: Prepared = self.fitted
         if model.decomposition.residual_variance <= 1e-12 * model.total_variance:
             # With every component kept, no row could be seen to break the pattern.
             count = fewest_passing(model.explained_variance_ratio, USUAL_SHARE)
@@ -52,11 +54,9 @@ class Overview:
         try:
             if not live_components(model):
                 return None, "All rows are the same."
-            if self.robust and type(model.kind) is Classical:
-                model = refitted(model, rows, Robust())
-            return Screen(
-                model, limits_of_own_rows(model, rows.but(**model.pipeline._asdict()), ALPHA)
-            ), ""
+            if self.robust and type(model.kind) in (Classical, Robust):
+                model, rows = refitted(model, rows, Robust())
+            return Screen(model, limits_of_own_rows(model, rows, ALPHA)), ""
         except PrinaxError as refusal:
             return None, str(refusal)
 
