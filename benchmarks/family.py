@@ -71,7 +71,7 @@ def mixed_table():
     for stored, data in ("text", table), ("pandas categories", factors):
         fits = {
             "prinax": lambda data=data: prinax.fit(data, 5, categorical=True, scale="zscore"),
-            "peer": lambda data=data: prince.FAMD(5, random_state=0).fit(data),
+            "peer": lambda data=data: prince.FAMD(n_components=5, random_state=0).fit(data),
         }
         best, _ = race(fits, rounds=3, budget=3)
         job = f"mixed table, 200,000 × (10 + 15 × 8 levels as {stored}), 5"

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from prinax.errors import ConvergenceError as ConvergenceError
     from prinax.errors import Notice as Notice
     from prinax.errors import PrinaxError as PrinaxError
+    from prinax.estimators.kernel_pca import KernelPCA as KernelPCA
     from prinax.estimators.pca import PCA as PCA
     from prinax.estimators.selector import FeatureSelector as FeatureSelector
     from prinax.fitting.fitter import fit as fit
@@ -45,6 +46,7 @@ _HOMES = {
     "analysis.rotate": "rotate",
     "analysis.select.selection": "select_features",
     "errors": "ConvergenceError Notice PrinaxError",
+    "estimators.kernel_pca": "KernelPCA",
     "estimators.pca": "PCA",
     "estimators.selector": "FeatureSelector",
     "fitting.fitter": "fit",

@@ -58,6 +58,7 @@ class FitOptions(TypedDict, total=False):
     steps: Annotated[Sequence["Step | str"], About((), "Steps such as top-variance:500.", "STEP")]
     diff: Annotated[bool, About(False, "Analyse the changes from row to row.")]
     lags: Annotated[int, About(0, "Add so many previous values as variables.", "N")]
+    categorical: Annotated[Any, About(None, "Columns of categories: a,b or all.", "NAMES")]
     missing: Annotated[Literal["error", "drop", "mean", "impute"], About("error", "For gaps.")]
     impute_rank: Annotated[int | None, About(None, "Components to impute from.", "N")]
     scale: Annotated[Scale | None, About(None, "For each column.")]

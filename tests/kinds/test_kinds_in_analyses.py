@@ -12,6 +12,7 @@ from prinax.cli import app
 IRIS = pd.read_csv(EXAMPLES / "iris.csv")
 NUMBERS = IRIS.select_dtypes("number")
 OPTIONS = {"sparse": {"kind": "sparse:2"}, "kernel": {"kind": "kernel"}}
+OPTIONS["categorical"] = {"categorical": "all"}
 OF_DATA = "how_many bootstrap select_features explain outliers monitor impute covariance adequacy"
 
 

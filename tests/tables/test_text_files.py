@@ -307,7 +307,7 @@ def test_standard_input_can_be_read_twice(monkeypatch):
     ("content", "message"),
     [
         ("", "no rows"), ("\n\n", "no rows"), ("a,b,c\n", "no rows"),
-        ("a,b\nx,y\nz,w\n", "no numeric columns"), (bytes(range(256)) * 9, "not"),
+        ("a\nx\nz\n", "no numeric columns"), (bytes(range(256)) * 9, "not"),
         ('[{"a": 1, "b": 2}]', "not a table"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-30], "damaged"),
     ],

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from prinax.storage.files.source import FileSource
 
 Results = dict[str, Any]
+POINTS = "variables", "columns", "categories", "rows"
 Method = Literal["varimax", "promax", "oblimin"]
 
 
@@ -46,9 +47,14 @@ class Meaning:
 
         schema = table.schema
         self.supplementary = list(aside := pick(self.supplementary, schema.names, schema.place))
-        if not (variables := [name for name in schema.variables if name not in aside]):
+        variables = tuple(name for name in schema.variables if name not in aside)
+        texts = [name for name in schema.labels if name not in aside]
+        if not variables and not texts:
             raise PrinaxError("--supplementary takes every numeric column, so none is left to fit.")
-        return table.select(variables)
+        # As excluded ones, they are not among the columns of --categorical all.
+        excluded = (*schema.excluded, *(name for name in aside if name in schema.labels))
+        table = table.select(variables)
+        return table.but(schema=table.schema._replace(excluded=excluded))
 
     def results(
         self, model: "Model", source: "Source", fitting: Fitting, everything: bool = False
@@ -58,7 +64,8 @@ class Meaning:
         if everything or self.supplementary:
             described = prinax.describe(model, source, self.supplementary, **fitting.running)
             if everything:
-                found |= {"variables": described.variables, "rows": described.rows}
+                parts = {name: getattr(described, name) for name in POINTS}
+                found |= {name: part for name, part in parts.items() if part is not None}
                 found |= {"labels": described.labels} if described.labels else {}
             if described.supplementary:
                 found["supplementary"] = described.supplementary
@@ -76,7 +83,9 @@ class Meaning:
 
 def as_text(results: Results) -> list[str]:
     """The lines to print under the model's summary."""
-    titles = {"variables": "Variables\n", "rows": "Rows\n"}
+    from prinax.analysis.describe.measures import TITLES
+
+    titles = {name: f"{title}\n" for name, title in TITLES.items()}
     return [f"\n{titles.get(name, '')}{result}" for name, result in results.items()]
 
 
@@ -89,7 +98,7 @@ def as_fields(results: Results) -> dict[str, Any]:
     def points(result: Any) -> dict[str, Any] | None:
         return result and {"names": list(map(str, result.names)), **take(result, *result.measures)}
 
-    fields: dict[str, Any] = {n: points(results[n]) for n in ("variables", "rows") if n in results}
+    fields: dict[str, Any] = {n: points(results[n]) for n in POINTS if n in results}
     if extra := results.get("supplementary"):
         fields["supplementary"] = {
             "variables": points(extra.variables),
@@ -121,6 +130,7 @@ def describe(
     meaning: Meaning,
     variables: Annotated[str | None, output("Write each variable's measures.")] = None,
     rows: Annotated[str | None, output("Write each row's measures.")] = None,
+    categories: Annotated[str | None, output("Write the measures of --categorical.")] = None,
     placed: Annotated[str | None, output("Write the measures of --supplementary.")] = None,
     rotated: Annotated[str | None, output("Write the loadings of --rotate.")] = None,
     rotated_scores: Annotated[str | None, output("Write the scores of --rotate.")] = None,
@@ -132,12 +142,14 @@ def describe(
 
     if placed and not meaning.supplementary:
         raise PrinaxError("--placed needs --supplementary.")
+    if categories and not fitting.options["categorical"]:
+        raise PrinaxError("--categories needs --categorical.")
     if (rotated or rotated_scores) and not meaning.rotate:
         raise PrinaxError("--rotated and --rotated-scores need --rotate.")
     if intervals and not meaning.bootstrap:
         raise PrinaxError("--intervals needs --bootstrap.")
     outputs = {"variables": variables, "rows": rows, "supplementary": placed}
-    outputs |= {"rotation": rotated, "bootstrap": intervals}
+    outputs |= {"categories": categories, "rotation": rotated, "bootstrap": intervals}
     piped = is_piped(json, *outputs.values(), rotated_scores)
     with staged([*files, reading.metadata], [*outputs.values(), rotated_scores]) as paths:
         table = meaning.set_aside(reading.open(files))
@@ -146,6 +158,8 @@ def describe(
         for name, path in outputs.items():
             if path and name == "rows":
                 results[name].write(paths[path])
+            elif path and name not in results:
+                raise PrinaxError("--categorical found no categories for --categories to write.")
             elif path:
                 write_result(paths[path], results[name])
         if rotated_scores:

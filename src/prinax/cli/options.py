@@ -78,11 +78,15 @@ class Reading:
         self.fitting: Fitting | None = None  # of the same command
 
     def open(self, files: Sequence[str], wanted: Wanted = None) -> "FileSource":
+        from prinax.schema.choice import KEPT_AS_LABELS
         from prinax.storage.files.opening import open_source
         from prinax.storage.reading import checked_reading
 
         # Messages and outputs of the command always name a column, if only as x3.
         table = open_source(list(files), checked_reading(self.given), wanted).but(named=True)
+        if self.fitting and self.fitting.options["categorical"]:  # The fit says what stays a label.
+            kept = tuple(x for x in table.notices if not x.startswith(KEPT_AS_LABELS))
+            table = table.but(schema=table.schema._replace(notices=kept))
         announce(*table.notices)
         if self.fitting and wanted is None:
             self.fitting.suit(table)
@@ -141,7 +145,7 @@ class Fitting:
         else:
             warn_of_depth(table, self.request().steps)
         if usual := self.request().kind.usual_count:
-            self._count = min(usual, table.estimated_rows - 1, table.width)
+            self._count = min(usual, table.estimated_rows - 1, table.width or usual)
 
     def request(self) -> "Request":
         from prinax.fitting import Request

@@ -57,7 +57,7 @@ class MemorySource(Source):
         return all(row.dtype.kind != "f" or (row == np.floor(row)).all() for row in rows)
 
     def _row_size(self, needs: Needs) -> float:
-        return self.width * needs.growth
+        return max(self.width, 1) * needs.growth  # A table of categories has no numbers.
 
     def _block_rows(self, needs: Needs, workers: int) -> int:
         # A few float64 temporaries a thread must stay under a tenth of the input.

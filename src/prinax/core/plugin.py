@@ -10,6 +10,7 @@ from typing import Any, ClassVar, TypeVar
 from prinax.errors import PrinaxError, listing, option
 
 P = TypeVar("P", bound="Plugin")
+PLOTS = "A plot or a report"  # as an analysis, for `Plugin.serves`
 
 
 def learned() -> Any:

@@ -66,8 +66,6 @@ def with_weight_column(source: Source, name: str) -> Source:
         return block.holding(block.values[:, :last]).weighted(weights)
 
     wrapped = source.select([*variables, name]).then(split)
-    if not variables:
-        raise PrinaxError(f"The table has no variable besides the weights {name!r}.")
     wrapped.width, wrapped.names = last, variables
     return wrapped
 

@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_array, validate_data
 
 from prinax.core import ArraySource, Source
 from prinax.errors import PrinaxError
+from prinax.fitting.categorical import beside_categories
 from prinax.options import FITTING
 from prinax.storage import as_source, is_tensor, made_by, require_known, storage_of
 
@@ -31,7 +32,8 @@ def open_input(estimator: Any, data: Any, reset: bool) -> Source:
         elif "feature_names_in_" in fitted or data.shape[1] != fitted.get("n_features_in_"):
             validate_data(estimator, data, reset=False, skip_check_array=True)
         return ArraySource(data)
-    source = every_column(data)
+    categorical = fitted.get("categorical") if hasattr(data, "columns") else None
+    source = beside_categories(data, categorical) if categorical else every_column(data)
     stand_in = data if hasattr(data, "columns") else np.empty((0, source.width))
     validate_data(estimator, stand_in, reset=reset, skip_check_array=True)
     return source

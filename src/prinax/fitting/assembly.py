@@ -17,7 +17,7 @@ CANCELLED = 1e-4  # of its variables' variance, a component has so little only b
 def assemble(
     pipeline: Pipeline, kind: Kind, solved: Solved, request: Request, dtype: DType
 ) -> tuple[Pipeline, Decomposition]:
-    (solution, report), (scale, bounds, center, _, weights) = solved, request.scaling
+    (solution, report), (scale, bounds, center, _, weights, marks) = solved, request.scaling
     low, high = bounds if scale == "minmax" else (0, 1)
     columns, count, components = solution.columns, solution.n_components, solution.components
     width, values, notices = len(columns.mean), solution.values, pipeline.notices
@@ -35,7 +35,11 @@ def assemble(
         values = np.pad(values, (0, most - len(values)))
     measures = columns.mean, columns.std, columns.offset, columns.scale, columns.n_rows
     scaler = Scaler(*measures, columns.effective_rows, scale, (float(low), float(high)), center)
-    scaler = scaler if weights is None else scaler._replace(column_weights=weights)
+    scaler = (
+        scaler._replace(column_weights=weights, indicators=marks)
+        if marks or weights is not None
+        else scaler
+    )
     ordinary = kind.linear and kind.eigen
     return pipeline._replace(scaler=scaler, notices=notices), Decomposition(
         kind=kind,

@@ -33,7 +33,11 @@ def best_rank(source: Source, scaling: Scaling, cells: int) -> Prediction:
     width = min(source.width, max(FEWEST_COLUMNS, cells // ROWS_BEFORE_COLUMNS))
     columns = np.sort(np.random.default_rng(0).permutation(source.width)[:width])
     kind = scaling.kind and ("pareto" if scaling.kind == "pareto" else "zscore")
-    count, finish = max(FEWEST_ROWS, cells // width), partial(_of_sample, Scaling(kind))
+    marks = int(np.count_nonzero(columns >= source.width - scaling.indicators))
+    count, finish = (
+        max(FEWEST_ROWS, cells // width),
+        partial(_of_sample, Scaling(kind, indicators=marks)),
+    )
     return study(source, count, finish, lambda block: dense_values(columns_at(columns, block)))
 
 
@@ -43,12 +47,14 @@ def _of_sample(scaling: Scaling, drawn: Drawn) -> Prediction:
     values = values[:, np.count_nonzero(~np.isnan(values), axis=0) > 1]
     rows = ~np.isnan(values).all(axis=1)
     values, weights = np.ascontiguousarray(values[rows]), drawn.weights[rows]
-    if (most := min(values.shape[1] - 1, len(values) - 2)) < 1:
+    measured = values.shape[1] - scaling.indicators  # An indicator's siblings would give it away.
+    if (most := min(values.shape[1] - 1, len(values) - 2)) < 1 or measured < 1:
         return Prediction(0, {0: 1.0})
     deviations = np.sqrt(np.nanvar(values, axis=0))
     power = {None: 0, "pareto": 0.5, "zscore": 1}[scaling.kind]
     units = np.where(deviations > 0, deviations, 1) ** power
     observed = np.random.default_rng(0).permutation(np.flatnonzero(~np.isnan(values)))
+    observed = observed[observed % values.shape[1] < measured]
     hidden = np.array_split(observed, min(FOLDS, len(observed)))
     hidden = hidden[: -(-ENOUGH_HIDDEN // len(hidden[0]))]
     folds = [_Fold(values, weights / weights.max(), units, cells) for cells in hidden]

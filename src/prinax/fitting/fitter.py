@@ -7,6 +7,7 @@ import numpy as np
 from prinax.core import DType
 from prinax.errors import MissingValueError, PrinaxError, announce, option
 from prinax.fitting.assembly import assemble
+from prinax.fitting.categorical import choose_categories, require_variables
 from prinax.fitting.counting import settled_goal
 from prinax.fitting.given_matrix import of_matrix, refuse_if_matrix
 from prinax.fitting.imputation import filler_for_new_rows
@@ -76,10 +77,13 @@ def entered(data: Any, request: Request) -> Prepared:
     """The data with its weights, in an empty pipeline."""
     if request.options["matrix"]:
         raise PrinaxError(f"This needs rows, so only fit takes {option('matrix', True)}.")
-    data = without_labels(as_source(data), request.steps)
+    data, codes = choose_categories(as_source(data), request)
+    data = without_labels(data, request.steps)
     if any(step.spectral for step in request.steps):
         data = as_spectra(data, request.options["weights"])
     rows = Prepared(None, data, request.options["weights"], request.device)
+    rows.labels.codes = codes
+    require_variables(rows, request)
     return with_weight_kind(rows, request) if rows.weighted else rows
 
 

@@ -12,6 +12,7 @@ from prinax.options import FITTING, RULES, AtLeast, Components, FitOptions, refu
 from prinax.solvers import Scaling
 from prinax.solvers.goal import TIE, TOLERANCE, Goal
 from prinax.steps import STEPS, Diff, Lags, Log, Step
+from prinax.steps.categories import categories_of, with_categories
 from prinax.steps.column_weights import variable_weights
 from prinax.steps.prepared import Prepared
 from prinax.steps.presets import preset_options, with_preset
@@ -44,6 +45,8 @@ class Request:
         self.kind = (
             _CLASSICAL if kind in (None, "classical") else as_plugin(kind, Kind, KINDS, "kind")
         )
+        if categories := categories_of(self.steps):
+            categories.check_options(self.kind.spelled(), options)
         if isinstance(self.keep, str):
             self.suited(f"The rule {option('n_components', self.keep)}")
 
@@ -61,6 +64,8 @@ class Request:
     def learned(self, rows: Prepared) -> Prepared:
         """The rows after the steps. Only then is it known which variables there are to weigh."""
         rows = rows.learning(self.steps)
+        if categories := categories_of(rows.pipeline.steps):
+            self.scaling = self.scaling._replace(indicators=len(categories.shares))
         if (weights := self.options["column_weights"]) is not None:
             self.scaling = self.scaling._replace(column_weights=variable_weights(weights, rows))
         return rows
@@ -71,6 +76,8 @@ class Request:
             from prinax.fitting.rules import rule_named
 
             keep = rule_named(keep)
+        elif keep is None and (categories := categories_of(self.steps)):
+            keep = categories.dimensions
         return Goal(keep, TOLERANCE[dtype], TIE[dtype], self.at_least)
 
 
@@ -88,7 +95,7 @@ def _steps(options: FitOptions) -> list[Step]:
     steps = with_preset(options["preset"], steps)
     if options["diff"]:
         steps.append(Diff())
-    return [*steps, Lags(lags)] if lags else steps
+    return with_categories([*steps, Lags(lags)] if lags else steps, options["categorical"])
 
 
 def _is_range(bounds: Any) -> bool:

@@ -15,7 +15,6 @@ from prinax.steps.prepared import Prepared, Sieve
 from prinax.steps.scaler import Scaler
 
 Solved = tuple[Solution, SolverReport]
-PLOTS = "A plot or a report"  # as an analysis, for `serves`
 
 
 class Scorer(Protocol):

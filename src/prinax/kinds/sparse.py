@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 
 from prinax.core import Array, Source
-from prinax.core.plugin import learned
+from prinax.core.plugin import PLOTS, learned
 from prinax.errors import PrinaxError, option
-from prinax.kinds.kind import PLOTS, Decomposition, Kind, Problem, Scorer, Solved
+from prinax.kinds.kind import Decomposition, Kind, Problem, Scorer, Solved
 from prinax.kinds.supports import Remainder, best_component
 from prinax.solvers import Solution, SolverReport
 from prinax.solvers.goal import check_count

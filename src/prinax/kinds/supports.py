@@ -58,7 +58,7 @@ class Remainder:
             require_memory(f"A component of {len(variables):,} variables", 24 * len(variables) ** 2)
             table.passes += 1
             factors = table.columns.multipliers[variables]
-            unscaled = table.scaling._replace(kind=None, column_weights=None)
+            unscaled = table.scaling._replace(kind=None, column_weights=None, indicators=0)
             few = narrowed(variables, table.source)
             if not unscaled.center:  # Min-max scaling moves the origin.
                 few = _less(few, table.columns.offset[variables])

@@ -53,6 +53,7 @@ SCALARS: Checks = {
     "weight_kind": FITTING.choices["weight_kind"].__contains__,
     "outliers": lambda value: _is(int)(value) and value < 2**63,
     "n_samples": lambda value: _is(int)(value) and value < 2**63,
+    "indicators": _is(int),
     "layer": _is(str),
     "grid": is_grid,
     "effective_samples": lambda value: _is(int, float)(value) and value > 1,
@@ -172,7 +173,9 @@ def _from_version_1(header: dict[str, Any], n_features: int) -> dict[str, Any]:
     added = {"kind": {"name": "classical"}, "n_columns": n_features // (lags + 1), "aside": []}
     added |= {"weight_kind": "frequency" if header["weights"] else None, "outliers": 0}
     added |= {"of_matrix": False, "layer": "", "grid": []}
-    return header | added | {"max_missing": 1.0, "steps": list(filter(None, steps))}
+    return (
+        header | added | {"indicators": 0, "max_missing": 1.0, "steps": list(filter(None, steps))}
+    )
 
 
 def _read_plugin(
@@ -222,7 +225,7 @@ def _fits_together(pipeline: Pipeline, n_features: int) -> bool:
     width = pipeline.n_columns
     if not (pipeline.scaler.n_samples or pipeline.of_matrix):
         return False
-    if max(pipeline.aside, default=0) >= width or len(pipeline.columns or range(width)) != width:
+    if max(pipeline.aside, default=-1) >= width or len(pipeline.columns or range(width)) != width:
         return False
     try:
         return max(widths := pipeline.widths()) <= MOST_COLUMNS and widths[-1] == n_features > 0

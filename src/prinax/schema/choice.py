@@ -9,6 +9,8 @@ from prinax.options import ReadOptions, Wanted
 from prinax.schema.names import made_up, match, no_such_column, pick, present, shorten
 from prinax.schema.roles import Role
 
+KEPT_AS_LABELS = "Kept as labels, not as variables"
+
 
 class Heading(NamedTuple):
     """The columns of one file or frame."""
@@ -45,11 +47,9 @@ class Schema(NamedTuple):
             variables = [name for name, asked in chosen.items() if asked or roles[name] is numbers]
             if aside := marked | excluded:
                 variables = [name for name in variables if name not in aside]
-        if not variables and wanted is None:
-            raise PrinaxError(
-                f"{place} has no numeric columns to analyse among {listing(map(shorten, names))}. "
-                f"Check {option('separator')}, {option('columns')} and {option('exclude')}."
-            )
+        # Several columns of text may be categories, which only a fit knows.
+        if not variables and wanted is None and heading.roles.count(Role.TEXT) < 2:
+            raise no_numbers(place, names)
         taken = {*variables, *excluded}
         others = [name for name in names if name not in taken] if len(taken) < len(names) else []
         found = [name for name in others if roles[name] not in (numbers, Role.BLANK)]
@@ -57,7 +57,7 @@ class Schema(NamedTuple):
         notices: tuple[str, ...] = ()
         unasked = [f"{name!r} ({roles[name].value})" for name in found if name not in marked]
         if unasked and wanted is None and not options["columns"] and heading.guessed:
-            kept = f"Kept as labels, not as variables: {series(unasked)}."
+            kept = f"{KEPT_AS_LABELS}: {series(unasked)}."
             notices = (Message(f"{kept} {option('columns')} overrides this."),)
         naming = [n for n in found if n == names[0] or roles[n] in (Role.INDEX, Role.IDENTIFIER)]
         joining = [name for name in marked if name in labels and options["metadata"]]
@@ -82,6 +82,14 @@ class Schema(NamedTuple):
         if absent := [name for name in names if name not in found]:
             raise no_such_column(absent, known, self.place)
         return tuple(known[found[name]] for name in names)
+
+
+def no_numbers(place: str, names: Sequence[str]) -> PrinaxError:
+    return PrinaxError(
+        f"{place} has no numeric columns to analyse among {listing(map(shorten, names))}. "
+        f"Check {option('separator')}, {option('columns')} and {option('exclude')}, or name the "
+        f"columns of categories in {option('categorical')}."
+    )
 
 
 def renamed(

@@ -24,10 +24,11 @@ class Scaling(NamedTuple):
     center: bool = True
     relative_weights: bool = False
     column_weights: Array | None = None
+    indicators: int = 0  # the last so many columns mark categories
 
     @property
     def scales(self) -> bool:
-        return self.kind is not None or self.column_weights is not None
+        return self.kind is not None or self.column_weights is not None or self.indicators > 0
 
 
 class Columns(NamedTuple):
@@ -89,6 +90,10 @@ def summarize(moments: Moments, scaling: Scaling) -> tuple[Columns, Array]:
         # Scaling would blow rounding in the last digit up into a variable.
         std[std <= 2 * EPSILON[FLOAT64] * np.abs(mean)] = 0
         scale = np.where(std > 0, _scale(scaling, mean, std, moments.extremes), 1.0)
+        variances = (std / scale) ** 2
+    if scaling.indicators:  # As in FAMD, that of a share p gets the variance 1 − p.
+        marks = (np.arange(len(mean)) >= len(mean) - scaling.indicators) & (std > 0)
+        scale = np.where(marks, np.sqrt(np.abs(mean) * weight / divisor), scale)
         variances = (std / scale) ** 2
     offset = mean
     if not scaling.center:

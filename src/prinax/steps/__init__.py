@@ -1,6 +1,7 @@
 """What can be done to the rows before they are scaled. Each import here is a line of the table."""
 
 from prinax.core.plugin import table_of
+from prinax.steps.categories import Categories as Categories
 from prinax.steps.changes import Diff as Diff
 from prinax.steps.clr import CLR as CLR
 from prinax.steps.lags import Lags as Lags

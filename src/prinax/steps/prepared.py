@@ -34,7 +34,7 @@ class Prepared:
         self, pipeline: Pipeline | None, data: Any, weights: Any = None, device: str | None = None
     ) -> None:
         """Without a pipeline, all of the data's variables enter an empty one."""
-        wanted = pipeline.column_names() if pipeline and pipeline.columns else None
+        wanted = pipeline.column_names() if pipeline and pipeline.columns is not None else None
         self.given, self.device = as_source(data, wanted), device
         if pipeline and pipeline.layer:
             self.given = self.given.in_layer(pipeline.layer)

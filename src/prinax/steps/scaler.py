@@ -20,6 +20,7 @@ class Scaler(NamedTuple):
     feature_range: tuple[float, float] = (0.0, 1.0)
     center: bool = True
     column_weights: Array | None = None  # they are part of `scale`
+    indicators: int = 0  # the last so many variables mark categories, and are scaled by shares
 
     def apply(self, block: Block, dtype: DType = FLOAT64) -> Rows:
         """The dense z of a block."""
@@ -32,11 +33,13 @@ class Scaler(NamedTuple):
 
     @property
     def scales(self) -> bool:
-        return bool(self.scaling) or self.column_weights is not None
+        return bool(self.scaling or self.indicators) or self.column_weights is not None
 
     @property
     def zscored(self) -> bool:
-        return bool(self.scaling == "zscore") and self.column_weights is None
+        return (
+            bool(self.scaling == "zscore") and self.column_weights is None and not self.indicators
+        )
 
     @property
     def style(self) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -20,6 +20,7 @@ class LabelColumns:
 
     def __init__(self, given: Source) -> None:
         self.given, self._read = given, dict[str, Array]()
+        self.codes: Any = None  # of the columns of categories
 
     def __getitem__(self, name: str) -> Array:
         if name not in self._read:
@@ -55,6 +56,10 @@ class Step(Plugin):
     def beside(self, labels: LabelColumns) -> "Step":
         """The step to apply to the rows that have these labels."""
         return self
+
+    def wrap(self, source: Source) -> Source | None:
+        """The source after the step, where `apply` on each block would not do."""
+        return None
 
     def apply(self, block: Block) -> Block:
         raise NotImplementedError
@@ -107,7 +112,8 @@ def through(
     while steps:
         step, count = steps[0].joined(steps[1:])
         steps = steps[count + 1 :]
-        source = stepped(step.beside(labels) if labels else step, gappy, backwards, source)
+        step = step.beside(labels) if labels else step
+        source = step.wrap(source) or stepped(step, gappy, backwards, source)
     return source
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from prinax.analysis.association import Associations, associations
+from prinax.analysis.describe.categories import ActiveCategories, ColumnShares, describe_active
 from prinax.analysis.describe.placing import Placement, Points, place, share
 from prinax.analysis.describe.supplementary import Supplementary, place_supplementary
 from prinax.core import Array
@@ -15,6 +16,13 @@ from prinax.model import Model, fitted
 from prinax.progress import ProgressBar
 from prinax.results.labelled import Labelled, Result, Table, labelled
 from prinax.steps.prepared import Prepared
+
+TITLES = {
+    "variables": "Variables",
+    "columns": "Columns: the share of each component that they explain (r² or η²)",
+    "categories": "Categories, at the mean of their rows",
+    "rows": "Rows",
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -78,6 +86,8 @@ class Description(Result):
     variables: Variables
     rows: Observations
     supplementary: Supplementary | None
+    categories: ActiveCategories | None = None  # these two are for a fit with `categorical`
+    columns: ColumnShares | None = None
 
     @cached_property
     def labels(self) -> Associations | None:
@@ -96,7 +106,11 @@ class Description(Result):
     def parts(self) -> Sequence[str | Table]:
         more = ["", *self.supplementary.parts()] if self.supplementary else []
         more += ["", *self.labels.parts()] if self.labels else []
-        return ["Variables", *self.variables.parts(), "", "Rows", *self.rows.parts(), *more]
+        parts: list[str | Table] = []
+        for name, title in TITLES.items():
+            if (points := getattr(self, name)) is not None:
+                parts += ["", title, *points.parts()]
+        return [*parts[1:], *more]
 
 
 def describe(
@@ -121,6 +135,7 @@ def describe(
 
     Returns:
         The `variables`, the `rows`, the `supplementary` columns and the `labels`. Each prints.
+        A fit with `categorical` adds its `categories`, and the shares of its whole `columns`.
 
     >>> prinax.describe(model, rows).variables.contribution[:, 0].round(1).tolist()
     [46.8, 6.5, 46.8]
@@ -131,9 +146,11 @@ def describe(
         rows = Prepared(model.pipeline, data, named if weights is None else weights, device)
         placement = place(model, rows)
         extra = place_supplementary(placement, supplementary)
+        variables = describe_variables(model)
+        active = describe_active(placement, variables.correlation, variables.contribution)
     names = rows.names(len(placement.scores))
     scores = labelled(placement.scores, names, model.component_names, corner="row")
-    return Description(describe_variables(model), Observations(scores, placement), extra)
+    return Description(variables, Observations(scores, placement), extra, *active)
 
 
 def describe_variables(model: Model) -> Variables:

@@ -86,10 +86,19 @@ class Placement:
             )
         return self.weights
 
+    def counts(self) -> Array:
+        """The weights, of either kind, as so many repeated rows."""
+        if not (weights := self.row_weights()).any():
+            raise PrinaxError("No row counts: each has a gap or a weight of 0.")
+        if self.model.pipeline.weights:
+            return np.asarray(weights * (self.model.effective_samples / weights.sum()))
+        return weights
+
 
 def split_offset(model: Model, source: Source) -> tuple[Array | None, Array]:
     """The part of the offset to take from the rows, and the rest. Sparse rows stay sparse."""
-    return split_centre(model.offset, model.std, FLOAT64, 0 if source.density is None else 30)
+    dense = source.density is None and not model.pipeline.scaler.indicators
+    return split_centre(model.offset, model.std, FLOAT64, 0 if dense else 30)
 
 
 def place(model: Model, rows: Prepared) -> Placement:

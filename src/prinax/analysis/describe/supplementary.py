@@ -1,22 +1,21 @@
 """Columns that are placed on the components without having shaped them."""
 
 from dataclasses import dataclass, replace
-from operator import iadd
 from typing import Any
 
 import numpy as np
 
-from prinax.analysis.describe.placing import Placement, Points, share, split_offset
+from prinax.analysis.describe.categories import CategoryPoints, Grouping, place_categories
+from prinax.analysis.describe.placing import Placement, Points, share
 from prinax.analysis.groups import group_rows
-from prinax.core import FLOAT64, Array, ArraySource, Block, Source
+from prinax.core import FLOAT64, Array, ArraySource
 from prinax.core.weights import with_weights
 from prinax.errors import PrinaxError, announce
 from prinax.options import refusal
 from prinax.results.labelled import Labelled, Result, Table, labelled
 from prinax.solvers.columns import Scaling, measure, summarize
+from prinax.steps.categories import MOST_LEVELS, categories_of
 from prinax.storage.beside import extra_columns
-
-MOST_CATEGORIES = 1000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,22 +27,11 @@ class ExtraVariables(Points):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Categories(Points):
-    """Each category, named "column=value", lies at the mean of its rows."""
-
-    cos2: Labelled
-    v_test: Labelled  # how far that is from the overall mean, in standard errors
-    distance: Labelled
-
-    measures = ("coordinates", "cos2", "v_test")
-
-
-@dataclass(frozen=True, eq=False, repr=False)
 class Supplementary(Result):
     """Each part is None where no column was of its kind."""
 
     variables: ExtraVariables | None
-    categories: Categories | None
+    categories: CategoryPoints | None
     eta2: Labelled | None  # the share of each component's variance between a column's categories
 
     def table(self) -> Table:
@@ -71,35 +59,19 @@ def place_supplementary(placement: Placement, wanted: Any) -> Supplementary | No
     columns = {} if wanted is None else _columns(wanted, placement)
     if not columns:
         return None
-    weights, model = placement.row_weights(), placement.model
-    if not weights.any():
-        raise PrinaxError("No row counts: each has a gap or a weight of 0.")
-    if model.pipeline.weights:
-        # Both kinds of weight then count as so many repeated rows.
-        weights = weights * (model.effective_samples / weights.sum())
-    filled = placement.rows.filled()
+    weights, model = placement.counts(), placement.model
     numeric: dict[str, Array] = {}
-    categories: dict[str, Array] = {}
-    eta2: dict[str, Array] = {}
+    groupings, variables = [], None
     for name, values in columns.items():
         if values.dtype.kind in "biuf":
             numeric[name] = _variable(name, values.astype(FLOAT64), placement, weights)
         else:
-            levels, measures, eta2[name] = _categories(name, values, placement, weights, filled)
-            categories.update(zip((f"{name}={level}" for level in levels), measures, strict=True))
-
-    def split(rows: dict[str, Array], corner: str) -> list[Labelled]:
-        stacked = np.stack(list(rows.values()), axis=1)
-        return [labelled(x, list(rows), model.component_names, corner=corner) for x in stacked]
-
-    variables = ExtraVariables(*split(numeric, "variable")) if numeric else None
-    if not categories:
-        return Supplementary(variables, None, None)
-    coordinates, cos2, v_test, distance = split(categories, "category")
-    lengths = distance.max(1, initial=0)
-    distance = labelled(lengths, distance.rows, corner="category", title="distance")
-    placed = Categories(coordinates, cos2, v_test, distance)
-    return Supplementary(variables, placed, split(eta2, "column")[0])
+            groupings.append(_grouping(name, values[placement.rows.kept]))
+    if numeric:
+        measures, axes = np.stack([*numeric.values()], axis=1), ([*numeric], model.component_names)
+        variables = ExtraVariables(*(labelled(x, *axes, corner="variable") for x in measures))
+    categories, eta2 = place_categories(placement, groupings) if groupings else (None, None)
+    return Supplementary(variables, categories, eta2)
 
 
 def _columns(wanted: Any, placement: Placement) -> dict[str, Array]:
@@ -111,7 +83,11 @@ def _columns(wanted: Any, placement: Placement) -> dict[str, Array]:
             raise refusal("supplementary", wanted, "must be names of columns, a table or a mapping")
         columns = {name: given.column(name) for name in names}
         columns |= {n: columns[n].astype(object) for n in given.schema.labels if n in columns}
-        for name in set(columns) & set(placement.model.pipeline.column_names()):
+        active = categories_of(placement.model.steps)
+        for name in set(columns) & {
+            *placement.model.pipeline.column_names(),
+            *(active.columns if active else ()),
+        }:
             announce(f"The supplementary column {name!r} is also a variable, so it shaped the fit.")
     for name, values in columns.items():
         if values.shape != (n_given,):
@@ -149,44 +125,11 @@ def _variable(name: str, values: Array, placement: Placement, weights: Array) ->
     return np.array([cosine * np.sqrt(column.variances), correlation, cosine**2])
 
 
-def _categories(
-    name: str, values: Array, placement: Placement, weights: Array, source: Source
-) -> tuple[list[str], Array, Array]:
-    """The categories; for each its coordinates, cos², v-tests and distance; and η²."""
-    from scipy.sparse import csc_array, issparse
-
-    model, scores, live = placement.model, placement.scores, ~placement.model.decomposition.null
-    levels, codes = group_rows(values[placement.rows.kept])
-    if len(levels) > MOST_CATEGORIES:
+def _grouping(name: str, values: Array) -> Grouping:
+    levels, codes = group_rows(values)
+    if len(levels) > MOST_LEVELS:
         raise PrinaxError(
             f"The supplementary column {name!r} has {len(levels):,} different values, and at most "
-            f"{MOST_CATEGORIES:,} categories can be placed. Group them, or leave it out."
+            f"{MOST_LEVELS:,} categories can be placed. Group them, or leave it out."
         )
-    shift, rest = split_offset(model, source)
-    first, count = placement.rows.kept.start or 0, len(levels)
-
-    def sums(block: Block) -> Array:
-        rows = slice(block.start - first, block.start - first + block.n_rows)
-        members = (weights[rows], codes[rows], np.arange(block.n_rows + 1))
-        cells = block.shifted(shift).values
-        cells = cells if issparse(cells) else block.fetch(cells)
-        total = csc_array(members, (count, block.n_rows)) @ cells
-        return np.asarray(total.toarray() if issparse(total) else total)
-
-    sizes = np.bincount(codes, weights, count)
-    present = np.flatnonzero(sizes)
-    sizes, total = sizes[present, None], sizes.sum()
-    centres = (source.reduce(sums, iadd)[present] / sizes - rest) / model.scale
-    coordinates = centres @ model.components.T * live
-    squares = (centres**2).sum(axis=1, keepdims=True)
-    squares[squares < 1e-24 * model.total_variance] = 0
-
-    mean = weights @ scores / total
-    centred = scores - mean
-    variance = np.einsum("i,ij,ij->j", weights, centred, centred) / total * live
-    errors = np.sqrt(variance * (total - sizes) / (sizes * max(total - 1, 1)))
-    distance = np.broadcast_to(np.sqrt(squares), coordinates.shape)
-    cos2, v_test = share(coordinates**2, squares), share(coordinates - mean, errors)
-    measures = coordinates, cos2, v_test, distance
-    eta2 = share(sizes.T @ (coordinates - mean) ** 2 / total, variance)
-    return [levels[i] for i in present], np.stack(measures, axis=1), eta2
+    return Grouping(name, levels, codes)

@@ -8,12 +8,12 @@ from typing import Self
 import numpy as np
 
 from prinax.core import FLOAT64, Array, Rows, Source
-from prinax.core.plugin import learned
+from prinax.core.plugin import PLOTS, learned
 from prinax.errors import PrinaxError, listing, option
 from prinax.kinds.kernel.landmarks import approximate, draw_landmarks, row_keys
 from prinax.kinds.kernel.matrix import Eigenpairs, KernelMatrix, maker_of
 from prinax.kinds.kernel.tiles import KERNELS, KernelFormula, KernelScorer, Tiles, as_seen, is_dense
-from prinax.kinds.kind import PLOTS, Decomposition, Kind, Problem, Solved
+from prinax.kinds.kind import Decomposition, Kind, Problem, Solved
 from prinax.solvers import Goal, ScaledTable, Solution, SolverReport
 from prinax.solvers.signs import rule_signs
 from prinax.steps.scaler import Scaler

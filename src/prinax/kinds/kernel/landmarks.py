@@ -38,30 +38,30 @@ def row_keys(rows: Rows) -> Array:
     return _mixed(np.diff(sums[rows.indptr]))
 
 
-class _Drawn(NamedTuple):
+class _Landmarks(NamedTuple):
     keys: Array
     rows: Rows
 
-    def first(self, count: int) -> "_Drawn":
+    def first(self, count: int) -> "_Landmarks":
         keys, places = np.unique(self.keys, return_index=True)
-        return _Drawn(keys[:count], self.rows[places[:count]])
+        return _Landmarks(keys[:count], self.rows[places[:count]])
 
 
 def draw_landmarks(source: Source, count: int) -> Rows:
     """The distinct rows with the smallest keys."""
 
-    def of_block(block: Block) -> _Drawn:
+    def of_block(block: Block) -> _Landmarks:
         rows = on_host(block)
-        return _Drawn(row_keys(rows), rows).first(count)
+        return _Landmarks(row_keys(rows), rows).first(count)
 
-    def merge(one: _Drawn, other: _Drawn) -> _Drawn:
+    def merge(one: _Landmarks, other: _Landmarks) -> _Landmarks:
         if is_dense(one.rows) and is_dense(other.rows):
             rows = np.concat([one.rows, other.rows])
         else:
             from scipy.sparse import csr_array, vstack
 
             rows = vstack([csr_array(one.rows), csr_array(other.rows)], "csr")
-        return _Drawn(np.concat([one.keys, other.keys]), rows).first(count)
+        return _Landmarks(np.concat([one.keys, other.keys]), rows).first(count)
 
     return source.reduce(of_block, merge).rows
 

@@ -144,7 +144,8 @@ class FrameSource(Watched, MemorySource):
         return with_gaps(values, self.gap_codes)
 
     def block(self, start: int, stop: int, needs: Needs) -> Block:
-        values = self.values(slice(start, stop), slice(None))
+        rows = slice(start, stop)
+        values = self.values(rows, slice(None)) if self.width else np.empty((stop - start, 0))
         return Block(values, self.first_row + start, None, self.compiled)
 
     def _block_rows(self, needs: Needs, workers: int) -> int:

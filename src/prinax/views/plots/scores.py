@@ -12,6 +12,7 @@ from prinax.errors import PrinaxError, counted
 from prinax.model import Model
 from prinax.views.plots import style
 from prinax.views.plots.arrows import draw_arrows, longest
+from prinax.views.plots.categories import draw_categories
 from prinax.views.plots.colouring import Colouring, colouring
 from prinax.views.plots.labels import Labels
 from prinax.views.plots.marks import draw_ellipses, draw_marks
@@ -131,6 +132,9 @@ def draw_scores(
         # Scores times these give the table back, which is what makes the plot a biplot.
         whitened = model.decomposition.whiten
         weights = (model.loadings if whitened else model.components.T)[:, plane]
+        notes += draw_categories(ax, labels, model, plane, 2 * arrows)
+        weights = weights[: len(weights) - model.pipeline.scaler.indicators]
+    if arrows and len(weights):
         picked, cut = longest(weights, arrows)
         reach = np.quantile(np.linalg.norm(sample.of(plane)[sample.random], axis=1), 0.97)
         stretch = (reach or 1) / (np.linalg.norm(weights[picked], axis=1).max() or 1)

@@ -9,8 +9,8 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from prinax.analysis.rotate import Rotation
+from prinax.core.plugin import PLOTS
 from prinax.errors import PrinaxError
-from prinax.kinds.kind import PLOTS
 from prinax.model import Model, fitted
 from prinax.views.words import percent, short
 

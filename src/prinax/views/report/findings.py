@@ -181,6 +181,8 @@ def _key_columns(overview: Overview) -> str:
 
 def _selected(overview: Overview) -> str:
     model, rows = overview.model, overview.fitted.decomposed()
+    for step in model.steps:
+        step.check("select_features")
     most = min(NAMED_COLUMNS, model.n_features - 1)
     scaler = model.pipeline.scaler
     selection = select_features(
