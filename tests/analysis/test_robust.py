@@ -169,3 +169,11 @@ def test_the_estimator_the_file_the_command_and_the_report(tmp_path):
 def test_what_needs_every_row_refuses_it_by_name(function):
     with pytest.raises(prinax.PrinaxError, match="kind='robust'"):
         getattr(prinax, function)(HBK, 2, kind="robust")
+
+
+@pytest.mark.parametrize(
+    "options", [{"kind": "robust"}, {"n_components": "cross-validation"}], ids=str
+)
+def test_partial_fit_refuses_what_must_see_all_rows(options):
+    with pytest.raises(prinax.PrinaxError, match="needs all rows at once"):
+        prinax.PCA(**options).partial_fit(HBK)

@@ -48,6 +48,8 @@ def fit_matrix(
     """
     require_choice("scale", scale, (None, "zscore"))
     request, source = Request(n_components, {"scale": scale, "whiten": whiten}), as_source(matrix)
+    if request.keep == "cross-validation":
+        raise refusal("n_components", request.keep, "needs rows, and a matrix has none")
     if n_samples is None and request.keep in ("parallel", "gavish-donoho", "mle"):
         raise refusal("n_components", request.keep, f"needs {option('n_samples')}")
     if n_samples is not None and not (isinstance(n_samples, int | np.integer) and n_samples > 1):

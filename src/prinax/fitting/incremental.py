@@ -112,6 +112,8 @@ def _needing_all_rows(request: Request) -> str | None:
         return option("missing", request.missing)
     if request.options["column_weights"] is not None:
         return option("column_weights")
-    if not isinstance(request.kind, Classical):
+    if request.keep == "cross-validation":
+        return option("n_components", request.keep)
+    if type(request.kind) is not Classical:
         return option("kind", request.kind.name())
     return next((repr(step) for step in request.steps if step.learns()), None)

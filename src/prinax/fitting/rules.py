@@ -118,14 +118,8 @@ def count_by(name: str, values: Array, columns: Columns, source: Source | None =
     return spectrum.count_over(spectrum.bars(name))
 
 
-def _needs_rows(values: Array, columns: Columns) -> int:
-    raise refusal("n_components", "cross-validation", "needs all rows at once")
-
-
 def rule_named(name: str, source: Source | None = None) -> Rule:
     """The rule as a fit applies it: where it finds only noise, the first component stays."""
     if name == "mle":
         return minka
-    if name == "cross-validation":
-        return _needs_rows
     return lambda values, columns: max(count_by(name, values, columns, source), 1)
