@@ -8,6 +8,7 @@ from prinax.core.arrays import EPSILON, FLOAT64, Array
 MARGIN = 16
 # Under this share of the first eigenvalue, an eigenvalue is rounding.
 ZERO = 1e-27
+DISTINCT, DISTINCT_ANGLE = 0.0095, 1e-3  # a component 1% from its neighbours is so exact
 PROMISED = 1e-12  # under this share of the first eigenvalue, an SVD's own accuracy is the bound
 
 

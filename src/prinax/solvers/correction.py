@@ -5,15 +5,21 @@ from typing import NamedTuple
 import numpy as np
 
 from prinax.core.arrays import EPSILON, FLOAT32, FLOAT64, Array, DType
-from prinax.solvers.accuracy import MARGIN, has_own_sign, peak_squares, turns_per_noise
+from prinax.solvers.accuracy import (
+    DISTINCT,
+    DISTINCT_ANGLE,
+    MARGIN,
+    has_own_sign,
+    peak_squares,
+    turns_per_noise,
+)
 from prinax.solvers.eigen import Eigen
 from prinax.solvers.goal import Goal
 from prinax.solvers.sides import Side
 from prinax.solvers.signs import sign_slack, signs_hold
 
 DEVIATIONS = 4.5  # of random rounding, at the most variance that it can have, make a bound
-DISTINCT, DISTINCT_ANGLE = 0.0095, 1e-3  # a component 1% from its neighbours is so exact
-MOST_ANGLE = 0.1  # and any that is not tied, so exact
+MOST_ANGLE = 0.1  # that rounding to integers may turn a component which is not tied
 ENTANGLED = 8  # neighbours closer than so many times their error are corrected together
 CORRECTABLE = 100  # times the tolerance, an eigenvalue's error is more than a correction removes
 MOST_SHARE, MOST_ROUNDS = 0.3, 3  # beyond this share of all vectors, float64 costs less
@@ -57,6 +63,7 @@ class Estimate:
         self.values, self.components = eigen.values.copy(), components
         self._value_errors = uncertainty.of_values(eigen.values)
         self._entry_errors = uncertainty.of_entries(eigen.values)
+        self._narrow = bool(uncertainty.steps.any())  # some sums were made in float32
         self._left = np.ones(len(vectors))  # the share of each one's error that is still there
 
     @property
@@ -64,8 +71,7 @@ class Estimate:
         floor = MARGIN * 2 * EPSILON[FLOAT64] * self.values[0]
         count = len(self.components)
         errors: Array = np.maximum(self._left * self._value_errors, floor)[:count]
-        if self._uncertainty.steps.any():  # The columns' own variances were summed in float32.
-            errors += 4 * EPSILON[FLOAT32] * self.values[:count]
+        errors += self._narrow * 2 * MARGIN * EPSILON[FLOAT32] * self.values[:count]
         return errors
 
     def settle(self, drift: Array | float = 0.0, may_correct: bool = True) -> bool:
@@ -163,7 +169,8 @@ class Estimate:
         self.values[: len(self._basis)] = np.sort(self.values[: len(self._basis)])[::-1]
         # The next term of the series is smaller by about the angle that this one turned.
         left = 2 * sizes + 1e-6
-        if dtype is not FLOAT64:
+        if dtype is FLOAT32:
+            self._narrow = True
             left += DEVIATIONS * rounding / self._entry_errors[chosen]
         if left.max() >= 1:
             return False

@@ -7,7 +7,15 @@ import numpy as np
 
 from prinax.core.arrays import EPSILON, FLOAT32, FLOAT64, Array, largest
 from prinax.errors import ConvergenceError, option
-from prinax.solvers.accuracy import MARGIN, ZERO, has_own_sign, relative_error, weight_errors
+from prinax.solvers.accuracy import (
+    DISTINCT,
+    DISTINCT_ANGLE,
+    MARGIN,
+    ZERO,
+    has_own_sign,
+    relative_error,
+    weight_errors,
+)
 from prinax.solvers.correction import SPARE_VECTORS, Estimate, Uncertainty
 from prinax.solvers.eigen import from_ritz
 from prinax.solvers.goal import Goal, Solution
@@ -159,12 +167,15 @@ class _Search:
         return False
 
     def _secure_signs(self, krylov: Krylov, ritz: Ritz, noise: Array) -> _Next:
-        """Go on until no component's error, residual ÷ gap, can change its sign."""
+        """Go on until no component's error, residual ÷ gap, threatens its sign or its weights."""
         wanted, locked, tie = self.wanted, len(self.locked), self.goal.tie
         residuals = ritz.residuals[:wanted]
         angles = residuals / np.maximum(ritz.gaps[:wanted], 1e-300)
         signed = has_own_sign(ritz.values, wanted, tie)
         open_ended = signed & (residuals > noise)
+        distinct = has_own_sign(ritz.values, wanted, DISTINCT)
+        if (angles > DISTINCT_ANGLE)[open_ended & distinct].any():
+            return _Next.ITERATE
         # The components cost a pass on the wide side, so first use the slack last seen.
         if (
             self.slack is not None
