@@ -4,6 +4,8 @@ import argparse
 import warnings
 from importlib import import_module
 
+from threadpoolctl import threadpool_info
+
 import prinax
 from benchmarks.harness import HEADER
 
@@ -29,6 +31,8 @@ if __name__ == "__main__":
     if unknown := set(names) - set(known):
         parser.error(f"no such group or job: {', '.join(sorted(unknown))}")
     warnings.simplefilter("ignore", prinax.Notice)
+    kernels = {f"{each['internal_api']} {each.get('architecture')}" for each in threadpool_info()}
+    print("BLAS:", ", ".join(sorted(name for name in kernels if "openmp" not in name)))
     print(HEADER)
     for job in (job for name in names for job in known[name]):
         for row in job():

@@ -107,7 +107,7 @@ def tuned():
 
 
 def fresh():
-    first = int(os.environ.get("FRESH_SEED", 7000))
+    first = int(os.environ.get("FRESH_SEED", 9100))
     yield from with_summary("fresh jobs", map(draw, range(first, first + 24)))
 
 

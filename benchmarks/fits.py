@@ -1,6 +1,8 @@
 """Fits and transforms in memory, beside scikit-learn."""
 
+import tempfile
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import scipy.sparse
@@ -10,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 
 import prinax
 from benchmarks.data import counts, dense, exact_eigenvalues
-from benchmarks.harness import Row, peak_megabytes, race
+from benchmarks.harness import Row, peak_megabytes, race, versus
 
 
 def scikit_learn(data, keep, solver, zscore):
@@ -84,12 +86,12 @@ def fraction():
 
 def sparse():
     yield from fit_rows("sparse", counts(50_000, 10_000, 30e6), 50, 7, [], transform_target=3)
+    yield from fit_rows("sparse, squarer", counts(30_000, 14_000, 15e6), 40, 7, [])
 
 
 def real():
     """Patches of scikit-image's photographs, and word counts of Python's own library."""
     import sysconfig
-    from pathlib import Path
 
     import skimage.data
     from sklearn.feature_extraction.image import extract_patches_2d
@@ -124,6 +126,19 @@ def tiny():
     yield Row("tiny, fit_transform", times["prinax"], "auto", times["peer"], 3)
 
 
+def saved_model():
+    for dtype in np.float32, np.float64:
+        data = dense(2_000, 768, dtype)
+        with tempfile.TemporaryDirectory() as folder:
+            prinax.fit(data, 128).save(Path(folder, "model"))
+            ours, peer = prinax.load(Path(folder, "model")), PCA(128).fit(data)
+        job = f"one row through a saved model, 768 {data.dtype}, 128"
+        row = data[:1]
+        yield versus(
+            job, partial(ours.transform, row), "transform", partial(peer.transform, row), 5
+        )
+
+
 def batches():
     data = dense(1_000_000, 100)
     parts = np.split(data, 50)
@@ -151,4 +166,4 @@ def batches():
         )
 
 
-JOBS = [tall, images, wide, square, fraction, sparse, real, tiny, batches]
+JOBS = [tall, images, wide, square, fraction, sparse, real, tiny, saved_model, batches]
