@@ -6,7 +6,7 @@ thin product costs more than the arithmetic.
 
 import numpy as np
 
-from prinax.core.arrays import FLOAT64, Array
+from prinax.core.arrays import FLOAT32, FLOAT64, Array
 
 SLAB = 900_000  # multiplications
 LONG_ENOUGH = 24  # rows of a slab, to repay reading a wide matrix
@@ -29,8 +29,9 @@ def product(rows: Array, matrix: Array) -> Array:
     width, count = matrix.shape
     length = min(SLAB // max(matrix.size, 1), len(rows))
     if not _by_row(rows) or length < min(count + 1, LONG_ENOUGH):
-        # BLAS packs a long, thin product of columns a third faster the other way round.
-        return (matrix.T @ rows.T).T if 4 * count <= width and not _by_row(rows) else rows @ matrix
+        # BLAS packs a long, thin product a third faster the other way round, but for float32 rows.
+        turned = 4 * count <= width and not (_by_row(rows) and rows.dtype == FLOAT32)
+        return (matrix.T @ rows.T).T if turned else rows @ matrix
     matrix = np.ascontiguousarray(matrix)
     result = np.empty((len(rows), count), np.result_type(rows, matrix))
     for part, out in zip(_cut(rows, length), _cut(result, length), strict=True):
