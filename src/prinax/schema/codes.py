@@ -115,7 +115,10 @@ def _ends(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _are_codes(values: np.ndarray) -> np.ndarray:
-    return np.asarray(_SORTED.take(_SORTED.searchsorted(values), mode="clip") == values)
+    found: np.ndarray = np.abs(values) >= 9  # which spares most values the search
+    large = values[found]
+    found[found] = _SORTED.take(_SORTED.searchsorted(large), mode="clip") == large
+    return found
 
 
 def _is_plain(code: float) -> bool:

@@ -1,6 +1,7 @@
 """pandas frames."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ class PandasSource(FrameSource):
         frame, index = self.frame, self.frame.index
         self.titles = list(map(str, frame.columns.tolist()))  # An index is slow to iterate over.
         dtypes, self._width = frame.dtypes.tolist(), len(self.titles)
+        self._dtypes = dtypes
         counting = type(index).__name__ == "RangeIndex" and (index.start, index.step) == (0, 1)
         if index.name is not None or not counting:
             for level, name in enumerate(index.names):
@@ -78,17 +80,27 @@ class PandasSource(FrameSource):
             values = part.astype("Float64").to_numpy(self.dtype, na_value=np.nan)
         return values
 
+    @cached_property
+    def _small(self) -> Array | None:
+        """A small frame of plain numbers, which converts sooner than it gives up one column."""
+        if self.n_rows * self._width > memory.ONE_BLOCK // 10:
+            return None
+        plain = all(
+            isinstance(x, np.dtype) and x.kind in "fiu" for x in self._dtypes[: self._width]
+        )
+        return self.frame.to_numpy(FLOAT64) if plain else None
+
     def cells(self, position: int, count: int | None = None) -> Array:
-        series = self._series(position)
-        if isinstance(series.dtype, np.dtype) and series.dtype.kind in "fiub":
-            return np.asarray(series.values[:count])
-        column = series.array[:count]
+        if count and position < self._width and self._small is not None:
+            return self._small[:count, position]
+        column = self._series(position).array[:count]
         if self.types[position] in "fdib" and column.isna().any():
             return np.asarray(column.to_numpy(FLOAT64, na_value=np.nan))
         return np.asarray(column)
 
     def first_cells(self) -> Sequence[object]:
-        return [*self.frame.iloc[0].tolist(), *self.index]
+        row = self.frame.iloc[0] if self._small is None else self._small[0]
+        return [*row.tolist(), *self.index]
 
     def _dates(self, name: str) -> Any:
         from prinax.schema.text import as_series

@@ -1,7 +1,6 @@
 """polars frames and Arrow tables."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -66,31 +65,23 @@ class PolarsSource(FrameSource):
         texts = {j: self.parsed(j) for j in positions if self.types[j] == "U"}
         frame = self._with_columns(texts) if texts else self.frame
         self._variables = frame if positions == list(range(frame.width)) else frame[:, positions]
-        self._mixed = not {type(self._dtypes[j]) for j in positions} <= {pl.Float64}
-        vars(self).pop("_columns", None)
-
-    @cached_property
-    def _columns(self) -> list[Any]:
-        """Each variable as a NumPy view, which is far quicker to slice, or else as it is."""
-
-        def viewed(column: Any) -> Any:
-            try:
-                return column.to_numpy(allow_copy=False)
-            except RuntimeError:
-                return column
-
-        typed = zip(self._variables.get_columns(), self.positions, strict=True)
-        return [x if self._mixed and self._dtypes[j].is_decimal() else viewed(x) for x, j in typed]
+        # Casting is slow for each column, and `to_numpy` widens these types by itself.
+        plain = {pl.Float64, pl.Float32, pl.Int64, pl.Int32, pl.Int16, pl.Int8, pl.UInt8, pl.UInt16}
+        types = self._dtypes if self._variables is frame else [self._dtypes[j] for j in positions]
+        self._odd = not (self.narrow or set(map(type, types)) <= plain)
+        self._panels: dict[tuple[int, int], Any] = {}
 
     def _values(self, rows: slice, columns: slice) -> Array:
-        def floats(part: Any) -> Any:
-            return (part.cast(float) if self._mixed and not self.narrow else part).to_numpy()
+        part = self._variables if columns == slice(None) else self._panel(columns)
+        part = part if rows == slice(None) else part[rows]
+        return np.asarray((part.cast(float) if self._odd else part).to_numpy(), self.dtype)
 
-        if columns == slice(None):
-            values: Array = floats(self._variables[rows])
-            return values
-        parts = [x if type(x) is np.ndarray else floats(x) for x in self._columns[columns]]
-        return np.concatenate(parts, dtype=self.dtype).reshape(len(parts), -1).T[rows]
+    def _panel(self, columns: slice) -> Any:
+        """Some of the variables. Names pick them twice as fast as places do."""
+        if (key := (columns.start, columns.stop)) not in self._panels:
+            names = [self.titles[j] for j in self.positions[columns]]
+            self._panels[key] = self._variables[names]
+        return self._panels[key]
 
     def cells(self, position: int, count: int | None = None) -> Array:
         return polars_cells(self.frame.to_series(position)[:count])

@@ -122,8 +122,8 @@ class FrameSource(Watched, MemorySource):
                 own = dict(zip(names, heading.names, strict=True))
                 found = {name: self.titles.index(own[name]) for name in wanted}
             self.positions = [found[name] for name in wanted]
-        self._wanted, types = [self.titles[j] for j in self.positions], self.types
-        present = {types[j] for j in self.positions}
+        self._wanted, types = list(map(self.titles.__getitem__, self.positions)), self.types
+        present = set(map(types.__getitem__, self.positions))
         if present & {"M", "O", "c"}:
             j = next(j for j in self.positions if types[j] in "MOc")
             what = "is complex" if types[j] == "c" else "must hold numbers, but does not"
