@@ -142,6 +142,7 @@ QUALTRICS += ",".join(f'"{{""ImportId"":""QID{i}""}}"' for i in range(5)) + "\n"
 AXES = "5000.5,4100.4,3000.3,2400.1\n", "1999.8,2438.8,3333.0,4166.5\n"
 HEADERS = {
     "a survey": (QUALTRICS, "Q1"),
+    "a logger": ("stamp,T,RH,WS,P\nTS,Deg C,%,m/s,hPa\n,Avg,Smp,Avg,Avg\n", "T"),
     "two axes": (f"Axis (cm-1),{AXES[0]}Axis (nm),{AXES[1]}", "5000.5"),
     "two axes without titles": (f",{AXES[0]},{AXES[1]}", "5000.5"),
     "bands and their wavelengths": (f"band,b1,b2,b3,b4\nWavelength,{AXES[1]}", "b1"),

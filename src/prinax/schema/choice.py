@@ -43,15 +43,18 @@ class Schema(NamedTuple):
             excluded, variables = present(options["exclude"], names), list(wanted)
         else:
             excluded = pick(options["exclude"], names, place)
-            chosen = pick(options["columns"], names, place) or dict.fromkeys(roles, False)
-            variables = [name for name, asked in chosen.items() if asked or roles[name] is numbers]
+            if chosen := pick(options["columns"], names, place):
+                variables = [x for x, asked in chosen.items() if asked or roles[x] is numbers]
+            else:
+                variables = [name for name, role in roles.items() if role is numbers]
             if aside := marked | excluded:
                 variables = [name for name in variables if name not in aside]
         # Several columns of text may be categories, which only a fit knows.
         if not variables and wanted is None and heading.roles.count(Role.TEXT) < 2:
             raise no_numbers(place, names)
-        taken = {*variables, *excluded}
-        others = [name for name in names if name not in taken] if len(taken) < len(names) else []
+        everything = wanted is None and len(variables) == len(names)
+        taken = () if everything else {*variables, *excluded}
+        others = [] if everything else [name for name in names if name not in taken]
         found = [name for name in others if roles[name] not in (numbers, Role.BLANK)]
         labels = [name for name in others if name in marked or name in found]
         notices: tuple[str, ...] = ()

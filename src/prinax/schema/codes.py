@@ -56,7 +56,7 @@ class CodeTally(NamedTuple):
         if values.dtype.kind != "f":
             values = values.astype(float)
         low, high = _ends(values)
-        counts = Counter[tuple[int, float]]()
+        counts: Counter[tuple[int, float]] = Counter()
         if len(low) < 100 and CODES.keys().isdisjoint(low.tolist() + high.tolist()):
             return cls(low, high, counts)
         if len(columns := np.flatnonzero(_are_codes(low) | _are_codes(high))):

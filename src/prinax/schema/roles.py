@@ -53,7 +53,7 @@ def judged_rows(width: int) -> int:
 def is_telling(name: str) -> bool:
     """Whether numbers under this name may be something else than measurements."""
     # Most names of a wide table end in a digit, and the patterns would take longer than its fit.
-    if name[-1:].isdigit() and name[:2] not in ("Un", "..", "id", "Id", "ID"):
+    if name[-1:].isdigit() and name[:2] not in {"Un", "..", "id", "Id", "ID"}:
         return False
     return bool(_TELLING.fullmatch(name.strip()))
 
@@ -115,6 +115,8 @@ def typed_roles(
     row = first_row() if "i" in types else ()
     first = index[0] if index else 0
     for j, (name, kind) in enumerate(zip(names, types, strict=True)):
+        if kind == "d" and j != first and not (index or is_telling(name)):
+            continue
         if kind in "MUO":
             other = Role.DATE if kind == "M" else Role.TEXT
             roles[j] = _text_role(name, head(j), missing) if kind == "U" else other

@@ -1,32 +1,33 @@
 """polars frames and Arrow tables."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from prinax.core import Array, Rows
 from prinax.schema.names import distinct
-from prinax.storage import made_by
 from prinax.storage.frames.source import PLACE, FrameSource
 
 
 def polars_types(dtypes: Sequence[Any]) -> list[str]:
+    return list(map(_kind, map(type, dtypes)))  # Classes are far quicker to compare.
+
+
+@cache
+def _kind(dtype: Any) -> str:
     import polars as pl
 
-    def kind(dtype: Any) -> str:
-        if dtype.is_numeric() or dtype == pl.Null:
-            single = dtype.is_float() and dtype != pl.Float64
-            return "i" if dtype.is_integer() else "f" if single else "d"
-        return "M" if dtype.is_temporal() else {pl.Boolean: "b", pl.String: "U"}.get(dtype, "O")
-
-    classes = list(map(type, dtypes))  # They are far quicker to compare.
-    return list(map({dtype: kind(dtype) for dtype in set(classes)}.__getitem__, classes))
+    if dtype.is_numeric() or dtype == pl.Null:
+        single = dtype.is_float() and dtype != pl.Float64
+        return "i" if dtype.is_integer() else "f" if single else "d"
+    return "M" if dtype.is_temporal() else {pl.Boolean: "b", pl.String: "U"}.get(dtype, "O")
 
 
 def polars_cells(column: Any) -> Array:
-    gappy = str(column.dtype) in ("Null", "Boolean") and column.has_nulls()
-    numeric = gappy or column.dtype.is_decimal()
+    name = type(column.dtype).__name__
+    numeric = name == "Decimal" or (name in ("Null", "Boolean") and column.has_nulls())
     return np.asarray((column.cast(float) if numeric else column).to_numpy())
 
 
@@ -42,7 +43,7 @@ class PolarsSource(FrameSource):
     def _inspect(self) -> None:
         import polars as pl
 
-        self._arrow = self.frame if made_by("pyarrow")(self.frame) else None
+        self._arrow = None if isinstance(self.frame, pl.DataFrame) else self.frame
         if self._arrow is not None:
             self.frame = pl.from_arrow(self._viewable(self._arrow), rechunk=False)
             self.index = index_columns(self._arrow.schema.pandas_metadata, self.frame.columns)
@@ -62,7 +63,8 @@ class PolarsSource(FrameSource):
     def _numbers(self, positions: list[int]) -> None:
         import polars as pl
 
-        texts = {j: self.parsed(j) for j in positions if self.types[j] == "U"}
+        some = positions if "U" in self.types else ()
+        texts = {j: self.parsed(j) for j in some if self.types[j] == "U"}
         frame = self._with_columns(texts) if texts else self.frame
         self._variables = frame if positions == list(range(frame.width)) else frame[:, positions]
         # Casting is slow for each column, and `to_numpy` widens these types by itself.
@@ -73,14 +75,13 @@ class PolarsSource(FrameSource):
 
     def _values(self, rows: slice, columns: slice) -> Array:
         part = self._variables if columns == slice(None) else self._panel(columns)
-        part = part if rows == slice(None) else part[rows]
+        part = part if rows.indices(self.n_rows) == (0, self.n_rows, 1) else part[rows]
         return np.asarray((part.cast(float) if self._odd else part).to_numpy(), self.dtype)
 
     def _panel(self, columns: slice) -> Any:
         """Some of the variables. Names pick them twice as fast as places do."""
         if (key := (columns.start, columns.stop)) not in self._panels:
-            names = [self.titles[j] for j in self.positions[columns]]
-            self._panels[key] = self._variables[names]
+            self._panels[key] = self._variables[list((self._wanted or ())[columns])]
         return self._panels[key]
 
     def cells(self, position: int, count: int | None = None) -> Array:

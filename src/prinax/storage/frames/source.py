@@ -113,7 +113,8 @@ class FrameSource(Watched, MemorySource):
     def _take(self, wanted: Sequence[str]) -> None:
         self.names, self.width = tuple(wanted), len(wanted)
         if self.names == tuple(self.titles[: self.width]):
-            self.positions = list(range(self.width))
+            self.positions, self._wanted = list(range(self.width)), self.names
+            present = set(self.types[: self.width])
         else:
             if len(found := match(wanted, self.titles)) < self.width:
                 heading = self._heading()
@@ -122,11 +123,11 @@ class FrameSource(Watched, MemorySource):
                 own = dict(zip(names, heading.names, strict=True))
                 found = {name: self.titles.index(own[name]) for name in wanted}
             self.positions = [found[name] for name in wanted]
-        self._wanted, types = list(map(self.titles.__getitem__, self.positions)), self.types
-        present = set(map(types.__getitem__, self.positions))
+            self._wanted = [self.titles[j] for j in self.positions]
+            present = {self.types[j] for j in self.positions}
         if present & {"M", "O", "c"}:
-            j = next(j for j in self.positions if types[j] in "MOc")
-            what = "is complex" if types[j] == "c" else "must hold numbers, but does not"
+            j = next(j for j in self.positions if self.types[j] in "MOc")
+            what = "is complex" if self.types[j] == "c" else "must hold numbers, but does not"
             raise PrinaxError(f"The column {self.titles[j]!r} {what}.")
         self.narrow = present == {"f"}
         self.dtype = FLOAT32 if self.narrow else FLOAT64
@@ -231,6 +232,14 @@ class _VariablesAsRows(MemorySource):
         self.n_rows, self.width = frame.width, frame.n_rows
         self.dtype, self.narrow, self.read_cost = frame.dtype, frame.narrow, frame.read_cost
         self.compiled = self.n_rows * self.width >= memory.KERNEL_WORTHY
+
+    def _block_rows(self, needs: Needs, workers: int) -> int:
+        rows = super()._block_rows(needs, workers)
+        if self._frame.native:
+            return rows
+        # Each cut of a frame costs time for all of its columns, so the passes share a few.
+        shared = super()._block_rows(Needs(square=True), workers)
+        return max(rows, min(shared, memory.LONGEST_BLOCK // self.width))
 
     def block(self, start: int, stop: int, needs: Needs) -> Block:
         values = self._frame.values(slice(None), slice(start, stop))

@@ -115,7 +115,11 @@ class _Top:
         if self.numbers[i] or self.words[i] <= max(1, self.numeric.sum() / 2):
             return False
         words = list(compress(self.rows[i], self.kinds[i] == Cell.WORD))
-        return len(set(words)) > 0.7 * len(words)
+        # Repeated words may be classes, unless they stand without a title under two such rows.
+        deep = (
+            i > 1 and not self.rows[i][0].strip() and self.words[i - 2 : i].all() and self.used[0]
+        )
+        return bool(deep) or len(set(words)) > 0.7 * len(words)
 
     def is_axis(self, i: int, other: int) -> bool:
         """Whether row `i` is what spectra run along, by its title or as row `other` inverted."""
