@@ -23,7 +23,7 @@ def option(help: str, metavar: str | None = None, **more: Any) -> Any:
     return Option(help=help, metavar=metavar, **more)
 
 
-_FORMATS = "Text, Excel, Parquet, Arrow, .npy, .npz or .mtx files, a folder, or - for a pipe."
+_FORMATS = "Text, Excel, Parquet, .h5ad, .bed, .sav and more; a folder; or - for a pipe."
 Files = Annotated[list[str], Argument(metavar="FILE", help=_FORMATS)]
 Json = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
 Device = Annotated[str | None, option("A GPU to run on, such as cuda.", metavar="NAME")]

@@ -19,11 +19,34 @@ from typer.core import TyperCommand
 import prinax
 from prinax.cli.printing import tell
 from prinax.errors import Notice, PrinaxError
+from prinax.options import FITTING, READING
 
 ENDING_SIGNALS = "SIGTERM", "SIGHUP", "SIGBREAK"  # The last is Ctrl-Break, on Windows.
 
 
+COMMON = "-k --scale --labels --preset --report --scores --loadings --model -o --json -h"
+GROUPS = {"Reading the files": READING, "Preparing and fitting": FITTING}
+
+
 class Command(TyperCommand):
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        """In groups, with the common options first."""
+        titles = "Arguments", "Common options", *GROUPS, "Other options"
+        groups: dict[str, list[tuple[str, str]]] = {title: [] for title in titles}
+        for parameter in self.get_params(ctx):
+            declared = (title for title, options in GROUPS.items() if parameter.name in options)
+            title = next(declared, titles[-1])
+            if parameter.param_type_name == "argument":
+                title = titles[0]
+            elif set(parameter.opts) & set(COMMON.split()):
+                title = titles[1]
+            if record := parameter.get_help_record(ctx):
+                groups[title].append(record)
+        for title, records in groups.items():
+            if records:
+                with formatter.section(title):
+                    formatter.write_dl(records)
+
     def format_epilog(self, ctx: Any, formatter: Any) -> None:
         """List the steps and the kinds. Only the help pays for their import."""
         if any(parameter.name == "steps" for parameter in self.params):
