@@ -1,6 +1,7 @@
 """Mixed tables, kernel PCA and sparse loadings beside their peers: python -m benchmarks.family."""
 
 import sys
+import time
 import warnings
 
 import numpy as np
@@ -8,7 +9,7 @@ from sklearn.decomposition import KernelPCA, SparsePCA
 from threadpoolctl import threadpool_info
 
 import prinax
-from benchmarks.harness import HEADER, Row, race
+from benchmarks.harness import HEADER, Row, peak_megabytes, race
 
 
 def signal(n, d, seed=0):
@@ -37,6 +38,22 @@ def kernel():
     best, found = race(runs, rounds=3, budget=3)
     error = np.abs(found["prinax"] - found["peer"]).max() / np.abs(found["peer"]).max()
     yield Row(f"{job}: transform", best["prinax"], name, best["peer"], 5, error)
+
+
+def large_kernel():
+    """No peer holds this kernel, so the exact fit stands beside its own approximation."""
+    rows = signal(100_000, 40)
+    rows = (rows - rows.mean(axis=0)) / rows.std(axis=0)
+    found, seconds, megabytes = [], [], []
+    for kind in "kernel", "kernel:landmarks=1000":
+        began = time.perf_counter()
+        megabytes.append(
+            peak_megabytes(lambda kind=kind: found.append(prinax.fit(rows, 8, kind=kind)))
+        )
+        seconds.append(time.perf_counter() - began)
+    error = worst(found[1].eigenvalues, found[0].eigenvalues)
+    job, peer = "kernel, RBF, 100,000 × 40, 8: fit", "1,000 landmarks"
+    yield Row(job, seconds[0], peer, seconds[1], peer_error=error, megabytes=megabytes[0])
 
 
 def adjusted_share(rows, components):
@@ -78,7 +95,7 @@ def mixed_table():
         yield Row(job, best["prinax"], "prince FAMD", best["peer"], 15)
 
 
-JOBS = [mixed_table, kernel, sparse_loadings]
+JOBS = [mixed_table, kernel, sparse_loadings, large_kernel]
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", prinax.Notice)

@@ -20,6 +20,7 @@ from prinax.solvers.signs import rule_signs
 
 MOST_KEPT = 640e6  # bytes of tiles. A larger kernel is made again for each product.
 FORMED = 700  # rows; up to so many, or for a tenth as many components, the matrix is formed
+COMPILED = 8000  # rows, from which the products repay loading a Numba kernel
 ROUNDING = 1e-12  # of the first eigenvalue, as in scikit-learn
 
 Maker = Callable[[int], Callable[[int, Array | None], Array]]
@@ -44,6 +45,11 @@ def maker_of(tiles: Tiles, rows: Rows) -> Maker:
     return strip
 
 
+def _add_products(tile: Array, down: Array, across: Array, own: Array, mirrored: Array) -> None:
+    own += tile @ across
+    mirrored += tile.T @ down
+
+
 class KernelMatrix(Side):
     """R(I − 1sᵀ)K(I − s1ᵀ)R, for the rows' shares s and R = √(weights / divisor).
 
@@ -54,6 +60,7 @@ class KernelMatrix(Side):
         self._maker, self._spans, self.size = maker, spans, len(weights)
         self._roots, self._shares = np.sqrt(weights / columns.divisor), weights / weights.sum()
         self._kept: dict[int, list[Array]] = {}
+        self._keeps = 4 * self.size**2 <= MOST_KEPT
         strips = [maker(at)(at, None).diagonal().copy() for at in range(len(spans))]
         self._diagonal, self._means = finite(np.concat(strips)), np.empty(0)
         # The solvers take the rows for the variables. Until the means are known, the uncentred
@@ -73,7 +80,8 @@ class KernelMatrix(Side):
         if few and (solver == "lanczos" or (solver == "auto" and size > FORMED)):
             if isinstance(keep, float):
                 self._measure()
-            width = 16 if isinstance(keep, float) or keep < 32 else 32  # type: ignore[operator]
+            # Where each product makes the tiles again, fewer and wider ones are cheaper.
+            width = (8 if self._keeps else 16) * (1 + (isinstance(keep, int) and keep > 24))
             with own_threads():
                 solution = solve_iteratively(self, goal, width, lambda _, wanted, __: wanted > most)
         if solution is None:
@@ -145,24 +153,33 @@ class KernelMatrix(Side):
         lifted, spans = self._lift(vectors), self._spans
         if first := not len(self._means):  # They ride on the first product.
             lifted = np.vstack([lifted, self._shares])
-        matrix, keep = np.ascontiguousarray(lifted.T), 4 * self.size**2 <= MOST_KEPT
-        parts = [matrix[span] for span in spans]
+        add, lanes = _add_products, len(lifted)
+        if self.size >= COMPILED:
+            from prinax.kinds.kernel.both_ways import add_products
+
+            add, lanes = add_products, 8
+        padded = np.pad(lifted, ((0, -len(lifted) % lanes), (0, 0)))
+        panels = np.ascontiguousarray(padded.reshape(-1, lanes, self.size).mT)
+        parts = [list(panels[:, span]) for span in spans]
 
         def of_strips(indices: range) -> Array:
-            total = np.zeros(matrix.shape)
-            sums = [total[span] for span in spans]
+            total, unused = np.zeros(panels.shape), np.zeros(panels.shape)
+            sums = [list(total[:, span]) for span in spans]
             for done, index in enumerate(indices, 1):
-                own, part = sums[index], parts[index]
-                for other, tile in enumerate(self._strip(index, keep)):
-                    own += tile @ parts[other]
-                    if other < index:
-                        sums[other] += tile.T @ part
+                # A tile on the diagonal is its own mirror image.
+                mirrors = [*sums[:index], unused[:, spans[index]]]
+                for other, tile in enumerate(self._strip(index, self._keeps)):
+                    for operands in zip(
+                        parts[index], parts[other], sums[index], mirrors[other], strict=True
+                    ):
+                        add(tile, *operands)
                 progress.report((done / len(indices)) ** 2)
             return total
 
         with own_threads() as workers, np.errstate(all="ignore"):
             shares = [range(worker, len(spans), workers) for worker in range(workers)]
-            product = finite(fold(shares, of_strips, iadd, workers)).T
+            total = finite(fold(shares, of_strips, iadd, workers))
+        product = total.mT.reshape(-1, self.size)[: len(lifted)]
         if first:
             product, self._means = product[:-1], product[-1].copy()
         return self._lower(product)

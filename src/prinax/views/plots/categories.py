@@ -74,4 +74,4 @@ def draw_categories(
     labels.avoid(points)
     labels.add(points[named], [names[at] for at in named], INK, size=8)
     cut = f"; the {len(named)} heaviest of {len(order):,} are named" * (len(named) < len(order))
-    return [f"Diamonds: the mean of each category's rows{cut}"]
+    return [f"{'D' if coloured else 'Black d'}iamonds: the mean of each category's rows{cut}"]
