@@ -3,9 +3,12 @@
 import sys
 import time
 import warnings
+from itertools import combinations, product
 
 import numpy as np
+from sklearn.datasets import load_breast_cancer, load_diabetes, load_iris, load_wine
 from sklearn.decomposition import KernelPCA, SparsePCA
+from sklearn.preprocessing import scale
 from threadpoolctl import threadpool_info
 
 import prinax
@@ -75,6 +78,30 @@ def sparse_loadings():
     yield Row(job, best["prinax"], "scikit-learn, cd", best["peer"], 20, note=note)
 
 
+def sparse_search():
+    """How good the search is: against every subset, and against scikit-learn at its counts."""
+    random, best, ratios = np.random.default_rng(0), 0, []
+    for count in [2, 3, 4, 5] * 25:
+        rows = random.normal(size=(30, 3)) @ random.normal(size=(3, 14)) * random.random()
+        rows = scale(rows + random.normal(size=(30, 14)))
+        subsets = np.array(list(combinations(range(14), count)))
+        most = np.linalg.eigvalsh(np.cov(rows.T)[subsets[:, :, None], subsets[:, None]]).max()
+        best += prinax.fit(rows, 1, kind=f"sparse:{count}").eigenvalues[0] > most * (1 - 1e-9)
+    yield f"The first component is the best of all subsets in {best} of 100 tables."
+    loaders = load_iris, load_wine, load_diabetes, load_breast_cancer
+    for load, count, alpha in product(loaders, [2, 3, 4], [1, 2, 4, 6, 8]):
+        rows = scale(load().data)
+        theirs = SparsePCA(count, alpha=alpha, method="cd", random_state=0).fit(rows).components_
+        theirs = theirs[theirs.any(axis=1)]
+        ours = prinax.fit(rows, kind=prinax.kinds.Sparse(np.count_nonzero(theirs, axis=1)))
+        ratios.append(ours.explained_variance_ratio.sum() / adjusted_share(rows, theirs))
+    fewer = sum(ratio < 1 - 1e-9 for ratio in ratios)
+    yield (
+        f"Variance over scikit-learn's: under 1 in {fewer} of {len(ratios)} fits, "
+        f"least {min(ratios):.3f}, median {np.median(ratios):.3f}."
+    )
+
+
 def mixed_table():
     import pandas as pd
     import prince
@@ -101,7 +128,7 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore", prinax.Notice)
     print("BLAS kernel:", *{x.get("architecture") for x in threadpool_info()} - {None})
     print(HEADER)
-    for job in JOBS:
+    for job in *JOBS, sparse_search:
         if job.__name__ in sys.argv[1:] or not sys.argv[1:]:
             for row in job():
                 print(row, flush=True)

@@ -178,6 +178,8 @@ def test_saving_says_that_the_file_holds_rows(tmp_path):
 def test_a_kernel_without_neighbours_or_variance_is_named():
     assert "far from all others" in str(prinax.fit(ROWS * 1000, 2, kind="kernel"))
     assert not prinax.fit(np.ones((9, 2)), 2, kind="kernel").eigenvalues.any()
+    twice = prinax.fit(np.tile(ROWS[:2], (20, 1)), 3, kind="kernel:landmarks=9")
+    assert (twice.eigenvalues > 0).tolist() == [True, False, False]
 
 
 @pytest.mark.parametrize(

@@ -123,7 +123,8 @@ class Categories(Step):
         raise PrinaxError(f"This model needs a table with the columns {listing(self.columns)}.")
 
     def words(self) -> str:
-        return f"with {len(self.shares):,} categories from {counted(len(self.columns), 'column')}"
+        count, columns = len(self.shares), counted(len(self.columns), "column")
+        return f"with {count:,} categor{'y' if count == 1 else 'ies'} from {columns}"
 
     def width(self, width: int) -> int:
         sound = self.columns is not True and len(self.levels) == len(self.columns) > 0

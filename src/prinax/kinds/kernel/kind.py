@@ -86,7 +86,7 @@ class Kernel(Kind):
             cells = rows.tocoo()
             held = {"rows": np.empty((0, 0)), "cells": np.column_stack([*cells.coords, cells.data])}
         held |= {"origin": origin, "shares": weights / weights.sum()}
-        landmarks = None if exact else rows.shape[0]
+        landmarks = None if exact else max(rows.shape[0], 2)
         kind = replace(self, landmarks=landmarks, means=found.means, duals=found.duals, **held)
         return kind, _solved(table, found, slopes)
 
@@ -96,6 +96,11 @@ class Kernel(Kind):
             raise PrinaxError(f"{kind} always centres its kernel: drop {option('center', False)}.")
         if problem.solver not in ("auto", "gram", "lanczos"):
             raise PrinaxError(f'{kind} takes {option("solver", "auto")}, "gram" or "lanczos".')
+        if isinstance(keep := problem.goal.keep, int) and keep > (most := self.landmarks or keep):
+            asked = option("n_components", keep)
+            raise PrinaxError(
+                f"{asked} is more than fit: {most:,} landmarks give at most {most:,}."
+            )
         if problem.table.source.remote and self.landmarks is None:
             instead = option("kind", "kernel:landmarks=1000")
             raise PrinaxError(f"{kind} would fetch every row from the cluster. Pass {instead}.")

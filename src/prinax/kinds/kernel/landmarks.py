@@ -7,7 +7,7 @@ import numpy as np
 
 from prinax.core import FLOAT64, Array, Block, Needs, Rows, Source, weights_of
 from prinax.core.arrays import EPSILON
-from prinax.errors import PrinaxError, option
+from prinax.errors import PrinaxError
 from prinax.kinds.kernel.matrix import ROUNDING, Eigenpairs
 from prinax.kinds.kernel.tiles import KernelFormula, Tiles, as_seen, diagonal, is_dense, on_host
 from prinax.solvers import Goal, ScaledTable, Scaling, require_memory
@@ -93,9 +93,6 @@ def approximate(
     """The eigenpairs, and the variables' covariances with each component's scores."""
     count, columns = landmarks.shape[0], table.columns
     require_memory(f"A kernel of {count:,} landmarks", 64 * count**2)
-    if isinstance(goal.keep, int) and goal.keep > count:
-        asked = option("n_components", goal.keep)
-        raise PrinaxError(f"{asked} is more than fit: {count:,} landmarks give at most {count:,}.")
     tiles = Tiles(formula, landmarks, centred=False)
     own = tiles.whole(landmarks)
     found = eigen(own.copy(), count)
@@ -111,12 +108,13 @@ def approximate(
     # The shares are of the true kernel's variance, so that they show what the landmarks miss.
     total = (squares - images.weight * float(images.mean @ images.mean)) / images.divisor
     total = max(total, images.total_variance)
+    most = max(count, goal.keep if isinstance(goal.keep, int) else 0)  # Rows may repeat.
     found = eigen(scaled_matrix(images, products, scaling), rank)
     floor = max(ROUNDING * found.values[0], 8 * EPSILON[FLOAT64] * abs(squares) / images.divisor)
-    values = np.pad(found.values * (found.values > floor), (0, count + 1 - rank))
+    values = np.pad(found.values * (found.values > floor), (0, most + 1 - rank))
     kept = live = int(np.count_nonzero(values))
     if isinstance(goal.keep, int | float):
-        like = images._replace(total_variance=total, mean=np.zeros(count), rank=live)
+        like = images._replace(total_variance=total, mean=np.zeros(most), rank=live)
         kept = goal.how_many(values, like)
     vectors = np.pad(found.leading(min(kept, live)), ((0, max(kept - live, 0)), (0, 0)))
     vectors *= rule_signs(vectors @ (own @ basis - images.mean).T)[:, None]

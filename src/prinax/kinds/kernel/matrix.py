@@ -167,7 +167,7 @@ class KernelMatrix(Side):
             sums = [list(total[:, span]) for span in spans]
             for done, index in enumerate(indices, 1):
                 # A tile on the diagonal is its own mirror image.
-                mirrors = [*sums[:index], unused[:, spans[index]]]
+                mirrors = [*sums[:index], list(unused[:, spans[index]])]
                 for other, tile in enumerate(self._strip(index, self._keeps)):
                     for operands in zip(
                         parts[index], parts[other], sums[index], mirrors[other], strict=True
