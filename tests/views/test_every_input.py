@@ -68,5 +68,5 @@ def test_every_storage_gives_the_same_findings_and_steps(storage, tmp_path, monk
     page = reported(model, data, tmp_path)
     expected = prinax.fit(rows, 2).transform(rows).T
     np.testing.assert_allclose(page.data["scores"], expected, rtol=1e-4)
-    assert f"{model.feature_names[2]} is high ({ROWS[50, 2]:.2f}, " in page.text
+    assert f"{model.feature_names[2]} is {ROWS[50, 2]:.2f}, " in page.text
     assert f"{np.cov(rows.T)[0, 1]:.3f}"[:-1] in str(prinax.explain(data, 2))

@@ -25,7 +25,8 @@ def tables(explanation, title):
     starts = [at for at, part in enumerate(explanation.parts) if isinstance(part, Title)]
     (span,) = (s for s in pairwise([*starts, None]) if title in explanation.parts[s[0]].text)
     parts = (part for part in explanation.parts[slice(*span)] if hasattr(part, "cells"))
-    return [np.array([line[1:] for line in part.cells()[1:]], float) for part in parts]
+    cells = (np.array([line[1:] for line in part.cells()[1:]]) for part in parts)
+    return [np.where(each == "empty", "nan", each).astype(float) for each in cells]
 
 
 def test_every_step_of_the_worked_example():
@@ -86,7 +87,7 @@ def test_each_printed_step_follows_from_the_one_before(options):
     steps, model = prinax.explain(rows, 2, **options), prinax.fit(rows, 2, **options)
     np.testing.assert_array_equal(steps.model.components, model.components)
     z, matrix, eigen, scores = (
-        tables(steps, title)[0] for title in ("Centre", "covariance", "Eigenvalues", "Project")
+        tables(steps, title)[-1] for title in ("Centre", "covariance", "Eigenvalues", "Project")
     )
     w = np.asarray(options.get("weights", np.ones(len(z))), float)
     divisor = w.sum() - (w @ w / w.sum() if "weight_kind" in options else 1)
@@ -96,14 +97,14 @@ def test_each_printed_step_follows_from_the_one_before(options):
     projected = z @ eigen[1:, :2] / (np.sqrt(eigen[0, :2]) if "whiten" in options else 1)
     np.testing.assert_allclose(projected, scores, atol=1e-3 * np.abs(scores).max())
     rebuilt, lost = tables(steps, "reconstruction")
-    np.testing.assert_allclose(rebuilt + lost, tables(steps, "The table")[0], atol=2e-3)
+    np.testing.assert_allclose(rebuilt + lost, tables(steps, "The table")[-1], atol=2e-3)
 
 
 def test_it_shows_the_weights_and_only_the_rows_that_count():
     rows = pd.DataFrame(WORKED, [*"abcd"], [*"xyz"]).assign(w=[1, 0, 2, 3])
     rows.loc["e"] = [np.nan, 1, 1, 1]
     steps = prinax.explain(rows, weights="w", missing="drop")
-    np.testing.assert_array_equal(tables(steps, "The table")[0], WORKED[[0, 2, 3]])
+    np.testing.assert_array_equal(tables(steps, "The table")[-1], WORKED[[0, 2, 3]])
     assert "w = 1, 2, 3" in words(steps)
 
 
@@ -148,3 +149,18 @@ def test_a_large_sparse_matrix_shows_its_first_rows_and_columns(keep):
     assert table[0][-1] == table[-1][0] == "+19,994 more"
     np.testing.assert_allclose(steps.model.eigenvalues, sizes[:6] ** 2 / 19_999, 1e-3)
     assert "Kept: 6 components (only those shown here, since the table is large)" in words(steps)
+
+
+def test_each_step_has_its_table_and_min_max_its_table_from_0_to_1():
+    rows = np.array([(1.0, 100), (2, 10), (8, np.nan), (4, 1000), (16, 10)])
+    text = " ".join(str(prinax.explain(rows, log="log", missing="mean", scale="minmax")).split())
+    read, logs, filled, ranged = (
+        text.index(line)
+        for line in (
+            "row 2 8.000 empty",
+            f"row 2 {np.log(8):.4f} empty",
+            f"row 2 {np.log(8):.4f} {np.log(1e7) / 4:.4f}",
+            "row 0 0.0000 0.5000 row 1 0.2500 0.0000 row 2 0.7500 0.3750 row 3 0.5000 1.0000",
+        )
+    )
+    assert read < logs < filled < ranged < text.index("row 0 -0.5000 0.1250")

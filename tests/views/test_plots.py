@@ -101,15 +101,16 @@ def test_scores_are_the_svds_on_equal_scales(iris, components):
     assert ax.get_aspect() == 1
 
 
-def test_an_ellipse_holds_95_percent_of_a_normal_group():
+@pytest.mark.parametrize(("asked", "level"), [(True, 0.95), (0.68, 0.68)])
+def test_an_ellipse_holds_its_share_of_a_normal_group(asked, level):
     rows = np.random.default_rng(0).standard_normal((20_000, 2)) @ [[3, 1], [0, 1]]
     rows[::2] = rows[::2, ::-1] + 9
     model, groups = prinax.fit(rows), np.array(["a", "b"] * 10_000)
-    ellipses = plot.scores(model, rows, color=groups).patches
+    ellipses = plot.scores(model, rows, color=groups, ellipses=asked).patches
     assert [type(patch) for patch in ellipses] == [Ellipse, Ellipse]
     for ellipse, name in zip(ellipses, "ab", strict=True):
         unit = ellipse.get_patch_transform().inverted().transform(model.transform(rows))
-        assert (np.hypot(*unit[groups == name].T) < 1).mean() == pytest.approx(0.95, abs=0.007)
+        assert (np.hypot(*unit[groups == name].T) < 1).mean() == pytest.approx(level, abs=0.007)
 
 
 def test_numbers_get_a_colour_bar_and_codes_a_colour_each():
@@ -282,7 +283,13 @@ def test_compare_shows_a_flip_as_a_mirror_image_and_says_so(iris):
         (lambda m, x: plot.heatmap(m, x, weights=np.ones(150)), "without weights"),
         (lambda m, x: plot.heatmap(prinax.fit(x, weights=np.ones(150)), x), "as weights="),
         (lambda m, x: plot.outliers(m), "prinax.outliers"),
-        (lambda m, x: plot.biplot(prinax.rotate(m), x), "Of a rotation"),
+        (lambda m, x: plot.scores(m, x, ellipses=68), "ellipses=68"),
+        (lambda m, x: plot.scores(m, x, point_size=0), "point_size=0"),
+        (lambda m, x: plot.scores(m, x, color="Species", palette=["red"]), "for 1 of 3 groups"),
+        (lambda m, x: plot.scores(m, x, color="Species", palette={"setosa": "k"}), "virginica"),
+        (lambda m, x: plot.scree(m, size=(3, 3), ax=plt.gca()), "cannot go with ax"),
+        (lambda m, x: plot.scree(m, recommended=9), "recommended=9"),
+        (lambda m, x: plot.associations(m, x.iloc[:, :4]), "no label"),
         (lambda m, x: plot.scree(x), "DataFrame"),
         (lambda m, x: plot.compare(m, m, ax=plt.subplots(3)[1]), "two panels"),
     ],

@@ -29,15 +29,17 @@ def test_the_findings_come_first_and_name_what_was_planted(planted, tmp_path):
     text = reported(prinax.fit(planted, 2), planted, tmp_path).text
     values, _ = svd(planted.iloc[:, :6])
     assert f"first component holds {values[0] / values.sum():.1%}" in text
-    assert "The first 2 are stronger than unrelated columns" in text
+    assert f"Keep 2 components, with {values[:2].sum() / values.sum():.1%}" in text
+    assert prinax.how_many(planted).reason in text
+    assert re.search(r"side goes with PC1 \(η = 0\.[78]\d\)\.", text)
     assert re.search(r"where (up|rise) and \w+ are high, and (down|fall) and \w+ are low", text)
     assert "groups of “side” apart, from shady (low) to sunny (high)" in text
     assert re.search(r"PC2 \S+ is high where (left and right|right and left) are high", text)
-    reason = re.search(r"plant 17 breaks .*? rise is high \(130, where .*? suggest ([\d.]+)", text)
+    reason = re.search(r"plant 17 breaks .*? rise is 130, where .*? suggests about (\d+)", text)
     assert float(reason[1]) == pytest.approx(100, abs=0.5)
     assert re.search(r"Together with (left|right), that is 99.\d% from 2 of the 6 columns", text)
     headings = ["Findings", "Explore the rows", "Figures", "Tables", "was read", "reproduce"]
-    assert sorted(headings, key=text.index) == headings
+    assert sorted(headings, key=text.rindex) == headings
 
 
 def test_a_flipped_component_is_described_the_way_it_now_points(planted, tmp_path):
@@ -48,8 +50,50 @@ def test_a_flipped_component_is_described_the_way_it_now_points(planted, tmp_pat
 def test_an_estimate_is_never_quoted_as_data(planted, tmp_path):
     planted.iloc[17, :6] = [np.nan, 190, 19, 19, 100, 100]
     text = reported(prinax.fit(planted, 2, missing="impute"), planted, tmp_path).text
-    assert "up is high (an estimate, as its cell is empty)" in text
+    reason = re.search(r"plant 17 (.*?)\.(?!\d)", text)[1]
+    assert "rise is 190, against an average of" in reason
+    assert " up " not in reason
     assert "Filled with estimates: 1 empty cell" in text
+
+
+def test_a_reason_quotes_a_change_as_a_change_and_a_log_in_its_own_units(planted, tmp_path):
+    levels = (planted.iloc[:, :6] - 100).cumsum()
+    text = reported(prinax.fit(levels, 2, diff=True), levels, tmp_path).text
+    assert re.search(r"plant 17 breaks [^:]*: rise changed by \+30, where", text)
+    assert "The changes from each row to the next in time were analysed" in text
+    assert re.search(r"PC2 \S+ is high where \w+ and \w+ rise", text)
+    text = reported(prinax.fit(planted, 2, log="log"), planted, tmp_path).text
+    assert re.search(r"rise is 130, where the rest of the row suggests about (99|100|101)\.", text)
+
+
+def test_one_wild_value_does_not_put_the_blame_on_its_neighbours(tmp_path):
+    table = prinax.read(EXAMPLES / "airquality.csv")
+    text = reported(prinax.fit(table, 5, scale="zscore", missing="impute"), table, tmp_path).text
+    reason = re.search(r"Row 117 breaks [^:]*: Ozone is 168, where [^;.]* about (\d+)\.", text)
+    rows = pd.read_csv(EXAMPLES / "airquality.csv").dropna()
+    others = rows.drop(columns="Ozone").assign(one=1)
+    slopes = np.linalg.lstsq(others.drop(116), rows["Ozone"].drop(116))[0]
+    assert int(reason[1]) == pytest.approx(others.loc[116] @ slopes, abs=10)
+
+
+def test_the_page_says_what_was_set_aside_and_names_no_option(planted, tmp_path):
+    planted["scarce"] = np.where(np.arange(300) < 20, planted["up"], np.nan)
+    planted["id"] = np.arange(300)
+    text = reported(prinax.fit(planted, 2, missing="mean"), planted, tmp_path).text
+    assert "Set aside, for too many empty cells: scarce." in text
+    assert not re.search(r"\w=[^0]|prinax\.read", text.partition("How to reproduce")[0])
+
+
+def test_long_names_keep_what_tells_them_apart(planted, tmp_path):
+    question = "How satisfied are you with the {} of our product, all things considered?"
+    planted.columns = [*map(question.format, planted.columns[:6]), "side"]
+    text = reported(model := prinax.fit(planted, 2), planted, tmp_path).text
+    assert re.search(
+        r"PC2 \S+ is high where How [^.]* (left|right)… and How [^.]* (left|right)… are", text
+    )
+    ticks = [tick.get_text() for tick in prinax.plot.loadings(model).get_yticklabels()]
+    assert [tick.split()[-1] for tick in ticks[:3]] == ["up…", "rise…", "down…"]
+    assert max(map(len, ticks)) <= 28
 
 
 def test_rows_that_the_fit_left_out_are_neither_drawn_nor_blamed(planted, tmp_path):
@@ -83,9 +127,9 @@ def test_a_file_is_described_and_its_rows_keep_their_scores_names_and_labels(tmp
     expected = svd(rows, "zscore")[1][:3] @ scaled_table(rows, "zscore").T
     np.testing.assert_allclose(page.data["scores"], expected, rtol=1e-4)
     assert page.data["names"] == list(table["Athlete"])
-    points, competition, _ = page.data["colourings"]
+    points, competition = page.data["labels"]
     assert points["values"] == list(table["Points"])
-    groups = [competition["groups"][code]["name"] for code in competition["values"]]
+    groups = [competition["levels"][code] for code in competition["values"]]
     assert groups == list(table["Competition"])
 
 
@@ -131,7 +175,7 @@ def test_hostile_names_add_no_element(hostile, planted, tmp_path):
     page = reported(prinax.fit(hostile, 3), hostile, tmp_path, title="</title><u>")
     harmless = reported(prinax.fit(planted, 3), planted, tmp_path)
     assert set(page.tags) == set(harmless.tags)
-    assert [page.tags.count(tag) for tag in ("script", "img")] == [3, 8]
+    assert [page.tags.count(tag) for tag in ("script", "img")] == [3, 9]
     assert "<" not in page.scripts[0]
     assert page.text.isprintable()
     assert "<script>alert(1)</script>" in page.text

@@ -5,18 +5,20 @@ import shutil
 import sys
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from pages import Page
 from support import EXAMPLES, WORKED
 from typer.testing import CliRunner
 
+import prinax
 from prinax.cli import app
 
 IRIS = EXAMPLES / "iris.csv"
 PLOTS = {
     "scree", "scores", "scores_3d", "biplot", "correlation_circle", "loadings", "heatmap",
-    "outliers", "control_chart",
+    "outliers", "control_chart", "associations",
 }  # fmt: skip
 
 
@@ -47,8 +49,8 @@ def test_a_column_of_the_metadata_colours_the_plots_and_the_report(run):
     showing = "--color", "Half", "--plots", "out", "--plot-format", "svg", "--report", "r.html"
     run("fit", EXAMPLES / "usarrests.csv", "--metadata", "more.csv", *showing)
     assert ">early<" in Path("out/scores.svg").read_text("utf-8")
-    colours = Page(Path("r.html").read_text("utf-8")).data["colourings"][0]
-    assert [colours["groups"][code]["name"] for code in colours["values"]] == [*halves[::-1]]
+    colours = Page(Path("r.html").read_text("utf-8")).data["labels"][0]
+    assert [colours["levels"][code] for code in colours["values"]] == [*halves[::-1]]
 
 
 def test_the_reports_command_gives_the_same_report_again(run):
@@ -61,6 +63,23 @@ def test_the_reports_command_gives_the_same_report_again(run):
     assert "Filled with estimates: 44 empty cells" in text
     run(*shlex.split(text.partition("How to reproduce this prinax")[2].partition("Made by")[0]))
     assert path.read_text("utf-8") == written
+
+
+def test_a_rotation_reaches_the_loadings_the_scores_the_plots_and_the_report(run):
+    outputs = "--loadings l.csv --scores s.csv --report r.html --plots out --plot-format svg"
+    look = "--size 3.5 3 --ellipses 0.68 --palette red,green,blue --shape Species --point-size 2"
+    run("fit", IRIS, "-k", 2, "--rotate", "promax", *outputs.split(), *look.split())
+    rotation = prinax.rotate(prinax.fit(IRIS, 2, scale="zscore"), "promax")
+    scores, names = np.asarray(rotation.transform(pd.read_csv(IRIS))), ["RC1", "RC2"]
+    np.testing.assert_allclose(pd.read_csv("l.csv")[names], rotation.loadings)
+    np.testing.assert_allclose(pd.read_csv("s.csv")[names], scores)
+    page = Page(Path("r.html").read_text("utf-8"))
+    np.testing.assert_allclose(page.data["scores"], scores.T, rtol=1e-4)
+    np.testing.assert_allclose(page.data["variables"]["loadings"], rotation.loadings.T, rtol=1e-4)
+    assert "PC1" not in page.text.partition("Findings")[2]
+    picture = Path("out/scores.svg").read_text("utf-8")
+    for part in ">RC2 (", "where 68% of each", "#008000", 'width="252pt" height="216pt"':
+        assert part in picture
 
 
 def test_a_pipe_can_be_reported(run):
@@ -80,6 +99,13 @@ def test_characters_that_the_font_lacks_give_one_notice(run):
         (["--color", "Species"], "Add --plots or --report"),
         (["--color", "Kind", "--report", "r.html"], "Kind"),
         (["--plot-format", "svg"], "Add --plots"),
+        (["--hulls"], "Add --plots or --report"),
+        (["--plots", "out", "--ellipses", "68"], "--ellipses 68.0 must be a share"),
+        (["--plots", "out", "--palette", "nonesuch"], "--palette nonesuch must be colours"),
+        (["--plots", "out", "--shape", "Sepal.Length"], "Use --color"),
+        (["--plots", "out", "--size", "350", "300"], "inches"),
+        (["--loadings", "l.csv", "--cutoff", "0.4"], "need --loadings as"),
+        (["--loadings", "l.md", "--cutoff", "4"], "from 0 to 1"),
         (["--plots", IRIS], "is a file"),
         (["--report", IRIS], "iris.csv"),
         (["--report", "absent/r.html", "--plots", "out"], "absent"),

@@ -12,6 +12,7 @@ from prinax.model import Model
 from prinax.results.labelled import Labelled, Result, Table, labelled
 
 FEWEST_ROWS = 4
+AS_GROUPS = " (as groups)"
 PRINTED = 4  # components
 IN_RUNS = 0.2  # the autocorrelation of label × residual, from which the usual test misleads
 METHOD = (
@@ -89,7 +90,7 @@ def _readings(name: str, cells: Array) -> Iterator[tuple[str, str, Array]]:
     else:
         yield name, "r", amounts
         if are_codes(amounts) and len(np.unique(amounts[~np.isnan(amounts)])) > 2:
-            yield f"{name} (as groups)", "η", amounts
+            yield name + AS_GROUPS, "η", amounts
 
 
 def _tested(

@@ -1,5 +1,6 @@
 """`prinax fit`."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import prinax
@@ -9,7 +10,7 @@ from prinax.cli.options import Choosing, Files, Fitting, Json, option
 from prinax.cli.outputs import is_piped, output, staged
 from prinax.cli.printing import show, show_json
 from prinax.cli.showing import Showing
-from prinax.errors import PrinaxError
+from prinax.errors import PrinaxError, announce
 
 if TYPE_CHECKING:
     from prinax.model import Model
@@ -23,7 +24,11 @@ def fit(
     meaning: Meaning,
     showing: Showing,
     scores: Annotated[str | None, output("Write them: .csv, .tsv, .parquet, .xlsx, .npy.")] = None,
-    loadings: Annotated[str | None, output("Write the loadings, a row for each variable.")] = None,
+    loadings: Annotated[
+        str | None, output("Write them; for a paper as .xlsx, .html, .md or .tex.")
+    ] = None,
+    cutoff: Annotated[float | None, option("Blank smaller loadings there (0.3).", "SIZE")] = None,
+    decimals: Annotated[int | None, option("Of the loadings there (2).", "N")] = None,
     save: Annotated[str | None, output("Save the model, for prinax transform.", "--model")] = None,
     json: Json = False,
     align: Annotated[str | None, option("Give the components this model's signs.", "MODEL")] = None,
@@ -35,6 +40,7 @@ def fit(
     from prinax.fitting.given_matrix import of_matrix
     from prinax.model.file import read
     from prinax.model.summary import Summary
+    from prinax.results.paper import PAPER_FORMATS
 
     of_rows = scores, showing.report, showing.plots, meaning.supplementary, meaning.bootstrap
     if fitting.options["matrix"] and any(of_rows):
@@ -43,7 +49,11 @@ def fit(
         raise PrinaxError("--n-samples needs --matrix.")
     piped = is_piped(json, scores, loadings)
     inputs = [*files, reading.metadata, align]
-    outputs = staged(inputs, [scores, loadings], [save, showing.report])
+    layout = {k: v for k, v in {"cutoff": cutoff, "decimals": decimals}.items() if v is not None}
+    paper = loadings if Path(loadings or "").suffix.lower() in PAPER_FORMATS else None
+    if layout and not paper:
+        raise PrinaxError(f"--cutoff and --decimals need --loadings as {', '.join(PAPER_FORMATS)}.")
+    outputs = staged(inputs, [scores, None if paper else loadings], [paper, save, showing.report])
     with outputs as paths, on_cluster(cluster) as share:
         reference = None if align is None else read(align)[0]
         table = meaning.set_aside(reading.open(files))
@@ -54,13 +64,20 @@ def fit(
             model = prinax.fit(share(table), fitting.n_components, **fitting.options)
         model = _signed(model, reference, flip or [])
         results = meaning.results(model, table, fitting)
+        shown = results.get("rotation", model)
         if scores:
-            model.transform(share(table), to=paths[scores], **fitting.running)
-        if loadings:
-            _write_loadings(paths[loadings], model)
+            shown.transform(share(table), to=paths[scores], **fitting.running)
+        if paper:
+            from prinax.views.loadings import loadings_table
+
+            loadings_table(shown, **layout).save(paths[paper])  # type: ignore[arg-type]
+        elif loadings:
+            _write_loadings(paths[loadings], shown)
         if save:
             model.save(paths[save])
-        showing.write(paths, model, table, fitting.options["kind"] is None)
+            if shown is not model:
+                announce("The model file holds the components as they were before the rotation.")
+        showing.write(paths, shown, table, fitting.options["kind"] is None)
     if json:
         show_json(_fields(model, table) | as_fields(results))
     else:
@@ -74,11 +91,13 @@ def _signed(model: "Model", reference: "Model | None", flips: list[int]) -> "Mod
     return aligned.flip(*(number - 1 for number in flips))
 
 
-def _write_loadings(path: str, model: "Model") -> None:
+def _write_loadings(path: str, shown: Any) -> None:
     import polars as pl
 
     from prinax.storage.files.writing import open_writer
+    from prinax.views.rotated import as_shown
 
+    model = as_shown(shown)
     with open_writer(path, model.component_names) as write:
         write(model.loadings, pl.DataFrame({"variable": model.feature_names}))
 

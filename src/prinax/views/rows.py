@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from prinax.analysis.outliers.residuals import row_numbers
 from prinax.core import Array, Block, Rows, Source, weights_of
 from prinax.steps.prepared import Prepared
 
@@ -53,19 +52,16 @@ class Head(NamedTuple):
 
     places: Array
     values: Array
-    filled: Array  # for each cell, whether it was a gap
     weights: Array
 
 
-def first_rows(rows: Prepared, count: int, among: Array | None = None) -> Head:
-    """The first rows that a fit would count, or the first of those at these places."""
+def first_rows(rows: Prepared, count: int) -> Head:
+    """The first rows that a fit would count."""
 
     def head(block: Block, gaps: Rows | None) -> Head:
-        usable = weights_of(block) > 0 if among is None else np.isin(row_numbers(block), among)
-        first = np.flatnonzero(usable)[:count]
+        first = np.flatnonzero(weights_of(block) > 0)[:count]
         values = block.fetch(block.holding(block.take(first)).dense().shifted(None).values)
-        filled = np.zeros(values.shape, bool) if gaps is None else block.fetch(gaps)[first]
-        return Head(block.start + first, values, filled, weights_of(block)[first])
+        return Head(block.start + first, values, weights_of(block)[first])
 
     def merge(total: Head, more: Head) -> Head:
         return Head._make(np.concat(pair)[:count] for pair in zip(total, more, strict=True))

@@ -58,6 +58,7 @@ class Sample:
     components: tuple[int, ...]
     scores: Array
     random: Array  # for each row, whether the draw took it, so that it stands for the others
+    weights: Array
     verdicts: Verdicts | None
     n_rows: int  # of the rows that could have been drawn
     n_left_out: int  # for their gaps or a weight of 0, as in the fit
@@ -80,14 +81,14 @@ class Screen(NamedTuple):
 
 class _Candidates(NamedTuple):
     places: Array
-    values: Array  # scores, then the verdicts
+    values: Array  # scores, then the verdicts, then the weight
     counts: Array  # of rows, of rows left out and of flagged rows
 
     def pruned(self, deviations: Array, last: bool = False) -> Self:
         scores, drawn = self.values[:, : len(deviations)] / deviations, random_keys(self.places)
         ways = [(scores[:, :count] ** 2).sum(axis=1) for count in {2, min(3, len(deviations))}]
         keep = largest(-drawn, SIZE)
-        for extremeness in (*ways, *self.values[:, len(deviations) :][:, :2].T):
+        for extremeness in (*ways, *self.values[:, len(deviations) : -1][:, :2].T):
             keep |= in_tail(extremeness, drawn) if last else largest(extremeness, TAIL)
         return self._replace(places=self.places[keep], values=self.values[keep])
 
@@ -111,6 +112,7 @@ def sample_rows(
             verdicts = block.fetch(gauge.judge(gappy, limits))[usable]
             values = np.hstack([values, verdicts])
             flagged = Verdicts.of(verdicts, limits).flagged.sum()
+        values = np.column_stack([values, weights_of(block)[usable]])
         counts = np.array([usable.sum(), (~usable).sum(), flagged])
         return _Candidates(block.start + np.flatnonzero(usable), values, counts)
 
@@ -124,9 +126,9 @@ def sample_rows(
     if not len(places):
         raise PrinaxError("Every row has a missing value, and the model leaves such rows out.")
     scores, random = values[:, : len(indices)], largest(-random_keys(places), SIZE)
-    verdicts = limits and Verdicts.of(values[:, len(indices) :], limits)
+    verdicts = limits and Verdicts.of(values[:, len(indices) : -1], limits)
     picked = Picked(rows.given, places)
-    return Sample(picked, tuple(indices), scores, random, verdicts, *counts.tolist())
+    return Sample(picked, tuple(indices), scores, random, values[:, -1], verdicts, *counts.tolist())
 
 
 def spreads(model: Model, components: Sequence[int]) -> Array:

@@ -40,9 +40,6 @@ def opening(model: Model, request: Request) -> Iterator[str]:
     if pipeline.weights:
         kind = pipeline.weight_kind or "frequency"
         yield f"The rows have {kind} weights w, which enter every sum over rows."
-    filled = ["gaps filled"] * bool(pipeline.filled_cells)
-    if done := [step.words() for step in model.steps] + filled:
-        yield f"This is the table after its steps ({', '.join(done)}):"
 
 
 def scaling_formula(model: Model) -> tuple[str, str]:

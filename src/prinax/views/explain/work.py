@@ -20,6 +20,7 @@ from prinax.solvers.signs import WITHIN, deciding_variables, rule_signs
 from prinax.storage import as_source
 from prinax.views.explain.excerpts import corner, figures
 from prinax.views.explain.setting import opening, scaling_formula
+from prinax.views.explain.stages import extremes, table_after
 from prinax.views.fitted import Fitted
 from prinax.views.rows import Picked, first_rows
 from prinax.views.words import USUAL_SHARE, fewest_passing, in_prose, number, percent, short
@@ -62,7 +63,7 @@ def explain(
     model, rows, solution = fit_source(source, request)
     work = _Work(rows.given, request, model, solution.basis)
     steps = [
-        ("The table", [*opening(model, request), *work.given()]),
+        ("The table", [*opening(model, request), *work.stages(), *work.given()]),
         ("The mean of each variable", work.means()),
         ("Centre and scale", work.scaled()),
         ("The covariance matrix", work.covariance()),
@@ -87,9 +88,11 @@ class _Work:
 
     def __init__(self, source: Source, request: Request, model: Model, basis: Array | None) -> None:
         self.request, self.model, self.scaler = request, model, model.pipeline.scaler
+        self.is_ranged = self.scaler.scaling == "minmax" and self.scaler.column_weights is None
         self.width = _shown(model.n_features)
         self.names = model.feature_names[: self.width]
         fitted = Fitted(model, source, request.options["weights"])
+        self.fitted = fitted
         head = first_rows(fitted, _shown(model.n_samples))
         self.rows, picked = head.values, Picked(source, head.places)
         self.weights = head.weights / fitted.weight_factor
@@ -118,6 +121,24 @@ class _Work:
         shape = self.model.n_samples, self.model.n_features
         return corner(figures(rows[:, : self.width], sizes), self.row_names, self.names, shape)
 
+    def stages(self) -> Iterator[Passage]:
+        """The table as it came and after each step, up to the one that `given` shows."""
+        model, pipeline = self.model, self.model.pipeline
+        done = [step.words() for step in model.steps] + ["gaps filled"] * bool(
+            pipeline.filled_cells
+        )
+        for count in range(len(done)):
+            yield (
+                "The table as it was read:"
+                if not count
+                else f"After the next step ({done[count - 1]}):"
+            )
+            yield table_after(
+                self.fitted, count, _shown(model.n_samples + pipeline.history), _shown
+            )
+        if done:
+            yield f"After the last step ({done[-1]}), it is ready:"
+
     def given(self) -> Iterator[Passage]:
         yield self.table(self.rows, self.sizes)
         if self.model.pipeline.weights:
@@ -132,13 +153,19 @@ class _Work:
             "The standard deviation says how far the values lie from that mean."
         )
         lines = {"mean": model.mean, "standard deviation": model.std}
-        if self.scaler.scales and not self.scaler.zscored:
+        if self.scaler.scales and not self.scaler.zscored and not self.is_ranged:
             lines["divisor"] = model.scale
         values = np.array(list(lines.values()))[:, : self.width]
         yield corner(figures(values, self.sizes), list(lines), self.names, (0, model.n_features))
 
     def scaled(self) -> Iterator[Passage]:
         model = self.model
+        if self.is_ranged:
+            yield from self._ranged()
+            return
+        if self.scaler.scales and self.scaler.center:
+            yield "First the deviations: each value less the mean of its column."
+            yield self.table(self.rows - model.mean, self.sizes)
         sentence, formula = scaling_formula(model)
         yield sentence
         x, offset = (number(value, 6) for value in (self.rows[0, 0], model.offset[0]))
@@ -149,6 +176,32 @@ class _Work:
             worked = f"({worked}) / {number(model.scale[0], 6)}"
         yield Formula(f"{formula}, such as {worked} = {number(self.z[0, 0], 5)}")
         yield self.table(self.z)
+
+    def _ranged(self) -> Iterator[Passage]:
+        """Min-max scaling as a book does it: to the range first, and then about the mean."""
+        model, (low, high) = self.model, self.scaler.feature_range
+        least, greatest = extremes(self.fitted, self.width)
+        spans = np.where(greatest > least, greatest - least, 1)
+        ranged = low + (self.rows[:, : self.width] - least) / spans * (high - low)
+        yield f"Bring each column to the range {low:g} to {high:g}, by its minimum and its maximum."
+        ends = figures(np.array([least, greatest]), self.sizes)
+        yield corner(ends, ["minimum", "maximum"], self.names, (0, model.n_features))
+        x, first, last = (_factor(number(v, 6)) for v in (self.rows[0, 0], least[0], greatest[0]))
+        stretch = f" × {high - low:g} + {_factor(f'{low:g}')}" * ((low, high) != (0, 1))
+        worked = (
+            f", such as ({x} − {first}) / ({last} − {first}){stretch} = {number(ranged[0, 0], 5)}"
+        )
+        formula = f"u = (x − minimum) / (maximum − minimum){stretch}"
+        yield Formula(formula + worked * bool(greatest[0] > least[0]))
+        sizes = np.full(self.width, max(abs(low), abs(high)))
+        yield self.table(ranged, sizes)
+        if not self.scaler.center:
+            yield "Without centring, this table is Z."
+            return
+        means = low + (model.mean[: self.width] - least) / spans * (high - low)
+        yield "Then subtract each column's new mean. Call the result Z."
+        yield corner(figures(means[None], sizes), ["mean of u"], self.names, (0, model.n_features))
+        yield self.table(self.z, sizes)
 
     def covariance(self) -> Iterator[Passage]:
         model, weighted = self.model, bool(self.model.pipeline.weights)

@@ -1,5 +1,6 @@
 """The variables as arrows: the correlation circle, and two models side by side."""
 
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,12 +9,15 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Circle, FancyArrowPatch
 
 from prinax.analysis.describe.measures import describe_variables
+from prinax.analysis.rotate import Rotation
 from prinax.core import Array
+from prinax.errors import PrinaxError
 from prinax.model import Model, agreement
 from prinax.storage import on_host
 from prinax.views.plots import style
 from prinax.views.plots.labels import Labels
 from prinax.views.plots.style import BLUE, GREY, INK, MANY_MARKS, PALE, Component
+from prinax.views.rotated import as_shown
 from prinax.views.sampling import largest
 
 SAME_AXIS = 0.9  # the least |cosine| of two components that are called the same
@@ -25,18 +29,19 @@ def correlation_circle(
     components: Sequence[Component] | None = None,
     *,
     most: int = 20,
+    size: style.Size = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Each variable's correlations with two components. Near the circle, the two explain it.
 
     Up to `most` well explained variables are arrows, and the others dots.
-    `components` and `ax` are as for `scores`. Returns the axes.
+    `components`, `size` and `ax` are as for `scores`. Returns the axes.
 
     >>> ax = prinax.plot.correlation_circle(model)
     """
-    model, ax = style.as_model(model), style.axes(ax, (5.8, 5.6))
+    model, ax = as_shown(model), style.axes(ax, size, (5.8, 5.6))
     plane = style.chosen(model, components, 2)
-    tips = describe_variables(model.truncate(max(plane) + 1)).correlation[:, plane]
+    tips = describe_variables(model).correlation[:, plane]
     picked, cut = longest(tips, most)
     labels = _frame(ax, model, plane, 1.0)
     if len(plane) == 2:
@@ -45,7 +50,7 @@ def correlation_circle(
         many = len(rest) > MANY_MARKS
         ax.scatter(rest[:, 0], rest[:, 1], s=2 if many else 7, color=PALE, lw=0, rasterized=many)
         cut += "; dots: the others" * bool(cut)
-    draw_arrows(ax, labels, tips[picked], [model.feature_names[i] for i in picked], color=BLUE)
+    draw_arrows(ax, labels, tips[picked], style.names_of(model, picked, ax), color=BLUE)
     style.note(ax, f"Correlations with the component{'s' * (len(plane) - 1)}{cut}")
     return ax
 
@@ -57,16 +62,20 @@ def compare(
     *,
     names: tuple[str, str] = ("First model", "Second model"),
     most: int = 12,
+    size: style.Size = None,
     ax: Axes | Sequence[Axes] | None = None,
 ) -> tuple[Axes, Axes]:
     """Two models' weights side by side, where a flipped sign shows as a mirror image.
 
     `first` is a model, and `second` may also be a k × d array or a fitted scikit-learn PCA.
     `names` head them. Returns two axes (`ax`), each a `correlation_circle(…, components, most)`.
+    `size` is the figure's, in inches.
 
     >>> left, right = prinax.plot.compare(model, model.flip(0))
     """
-    first = style.as_model(first)
+    if isinstance(first, Rotation) or isinstance(second, Rotation):
+        raise PrinaxError("plot.compare takes models, not rotations. Pass the model itself.")
+    first = as_shown(first)
     second = on_host(getattr(second, "model_", getattr(second, "components_", second)))
     cosines = agreement(first, second)
     plane = style.chosen(first.truncate(len(cosines)), components, 2)
@@ -81,13 +90,19 @@ def compare(
         others = second.components[plane].T
     picked, cut = longest(weights, most)
     reach = max(np.abs(weights[picked]).max(), np.abs(others[picked]).max())
-    panels = style.two_panels(ax, stacked=False)
+    panels = style.two_panels(ax, size, stacked=False)
     for panel, model, tips in zip(panels, (first, second), (weights, others), strict=True):
         labels, drawn = _frame(panel, model, plane, reach), picked[tips[picked].any(axis=1)]
-        draw_arrows(panel, labels, tips[drawn], [first.feature_names[i] for i in drawn], color=BLUE)
-    lines = [f"Weights{cut}", *[" "] * (len(plane) - 1)], [_verdict(i, cosines[i]) for i in plane]
+        draw_arrows(panel, labels, tips[drawn], style.names_of(first, drawn, panel), color=BLUE)
+    lines = (
+        [f"Weights{cut}", *[" "] * (len(plane) - 1)],
+        [_verdict(i, cosines[i]) for i in plane],
+    )
     for panel, name, text in zip(panels, names, lines, strict=True):
-        panel.set_title("\n".join([style.plain(name, 50), *text]), loc="left", fontsize="medium")
+        points = style.font(panel, 10 if style.room(panel) > 2.5 else 8)
+        width = int(style.room(panel) * (95 if style.is_narrow(panel) else 140) / points)
+        title = "\n".join(textwrap.fill(line, width) for line in [style.plain(name, 50), *text])
+        panel.set_title(title, loc="left", fontsize=points)
     return panels
 
 
@@ -143,10 +158,16 @@ def draw_arrows(
 def _frame(ax: Axes, model: Model | None, plane: list[int], reach: float) -> Labels:
     """Equal axes around the origin, with room for labels beyond `reach`."""
     names = [f"PC{i + 1}" if model is None else style.component_label(model, i) for i in plane]
-    ax.set(xlabel=names[0], xlim=(-1.38 * reach, 1.38 * reach))
+    if tiny := style.room(ax) < 2.5:
+        names = [name.replace(" of the variance", "") for name in names]
+    corner = np.array([1.38, 1.2]) * reach
+    ax.set(xlabel=names[0], xlim=(-corner[0], corner[0]))
     style.cross(ax, horizontal=len(plane) == 2)
     if len(plane) == 2:
-        ax.set(ylabel=names[1], ylim=(-1.2 * reach, 1.2 * reach), aspect="equal")
+        ax.set(ylabel=names[1], ylim=(-corner[1], corner[1]), aspect="equal")
+        if tiny:  # The layout cannot follow a box that changes its shape, so the limits give way.
+            ax.update_datalim([-corner, corner])
+            ax.set(adjustable="datalim", autoscale_on=True, xmargin=0, ymargin=0)
     else:
         ax.set(ylim=(-1, 1), yticks=[])
         ax.spines["left"].set_visible(False)

@@ -12,6 +12,8 @@ from prinax.steps.categories import categories_of
 from prinax.views.plots import style
 from prinax.views.plots.labels import Labels
 from prinax.views.plots.style import INK, PALETTE, Component
+from prinax.views.rotated import as_shown
+from prinax.views.words import brief_names
 
 
 def categories(
@@ -19,20 +21,21 @@ def categories(
     components: Sequence[Component] | None = None,
     *,
     most: int = 40,
+    size: style.Size = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Return axes (`ax`) with the categories of `model`, each at the mean score of its rows.
 
     A column's categories share a colour, and the `most` that weigh most get their names.
-    `components` are as for `scores`.
+    `components` and `size` are as for `scores`.
 
     >>> table = pd.DataFrame({"a": list("xxyyzz"), "b": list("uuuvvv")})
     >>> ax = prinax.plot.categories(prinax.fit(table, 2, categorical=True))
     """
-    model = style.as_model(model)
+    model = as_shown(model)
     if not model.pipeline.scaler.indicators:
         raise PrinaxError(f"The model has no categories. Fit it with {option('categorical')}.")
-    ax, plane = style.axes(ax), style.chosen(model, components, 2)
+    ax, plane = style.axes(ax, size), style.chosen(model, components, 2)
     ax.set_xlabel(style.component_label(model, plane[0]))
     if len(plane) == 2:
         ax.set_ylabel(style.component_label(model, plane[1]))
@@ -70,7 +73,7 @@ def draw_categories(
     colours = [PALETTE[at % len(PALETTE)] if coloured else INK for at in columns]
     look: dict[str, Any] = {"marker": "D", "edgecolors": "white", "linewidths": 0.6, "zorder": 3.5}
     ax.scatter(points[:, 0], points[:, 1], 34, colours, **look)
-    named, names = order[: style.checked_most(most)], model.feature_names[marks]
+    named, names = order[: style.checked_most(most)], brief_names(model.feature_names)[marks]
     labels.avoid(points)
     labels.add(points[named], [names[at] for at in named], INK, size=8)
     cut = f"; the {len(named)} heaviest of {len(order):,} are named" * (len(named) < len(order))

@@ -19,7 +19,7 @@ from prinax.views.plots.marks import FULL_SIZE, date_ticks, mark_size
 from prinax.views.plots.style import BLUE, GREY, INK, MANY_MARKS, PALE, RED
 from prinax.views.rows import row_name
 from prinax.views.sampling import SIZE, Sample, in_tail, largest, random_keys
-from prinax.views.words import distinct, short
+from prinax.views.words import short
 
 T2_LABEL, Q_LABEL = "T²: distance within the components", "Q: distance off the components"
 STRETCHES = 1_000  # of a long chart: about one for each pixel
@@ -61,28 +61,38 @@ class Screened(NamedTuple):
         return f"{over} (dashed, at alpha = {self.limits.alpha:g})", some * (drawn < self.n_rows)
 
 
-def outliers(result: Any, *, labels: int = 10, ax: Axes | None = None) -> Axes:
+def outliers(
+    result: Any, *, labels: int = 10, size: style.Size = None, ax: Axes | None = None
+) -> Axes:
     """T² against Q with their limits, from `prinax.outliers` or a monitor's `check`.
 
-    The `labels` worst of the flagged rows of `result` are named. Returns the axes, `ax` or new.
+    The `labels` worst of the flagged rows of `result` are named. Returns the axes, `ax` or new ones
+    in a figure of this `size` in inches.
 
     >>> ax = prinax.plot.outliers(prinax.outliers(cloud, 2))
     """
-    return draw_outliers(Screened.of(result), ax, labels)
+    return draw_outliers(Screened.of(result), style.axes(ax, size), labels)
 
 
-def control_chart(result: Any, *, ax: Axes | Sequence[Axes] | None = None) -> tuple[Axes, Axes]:
+def control_chart(
+    result: Any, *, size: style.Size = None, ax: Axes | Sequence[Axes] | None = None
+) -> tuple[Axes, Axes]:
     """Return two axes (`ax`) with T² and Q of a `result`, by date or else by row number.
+
+    `size` is that of a new figure, in inches.
 
     >>> upper, lower = prinax.plot.control_chart(prinax.outliers(cloud, 2))
     """
-    return draw_control_chart(Screened.of(result), ax)
+    return draw_control_chart(Screened.of(result), ax, size)
 
 
-def contributions(result: Any, row: Any = None, *, most: int = 12, ax: Axes | None = None) -> Axes:
+def contributions(
+    result: Any, row: Any = None, *, most: int = 12, size: style.Size = None, ax: Axes | None = None
+) -> Axes:
     """The variables to blame in a `result`: in one `row`, by name or number, or in the flagged.
 
     Returns the axes, `ax` or new, with a bar for each of the `most` that contribute most.
+    `size` is that of a new figure, in inches.
 
     >>> ax = prinax.plot.contributions(prinax.monitor(cloud, 2).check([0, 0, 0, 0, 9]))
     """
@@ -96,12 +106,12 @@ def contributions(result: Any, row: Any = None, *, most: int = 12, ax: Axes | No
         title = f"Row {short(row)}"
     elif not len(places):
         places, title = np.arange(len(verdicts.q)), "Mean over all rows, as none is flagged"
-    ax, shares = style.axes(ax), result.shares(places)
+    ax, shares = style.axes(ax, size), result.shares(places)
     shown = np.argsort(-shares, kind="stable")[: style.checked_most(most)]
     ax.barh(
         np.arange(len(shown)), shares[shown], color=RED if verdicts.flagged[places].any() else BLUE
     )
-    names = distinct([result.model.feature_names[at] for at in shown], 28)
+    names = style.names_of(result.model, shown, ax)
     ax.set_yticks(np.arange(len(shown)), [style.plain(name, 200) for name in names])
     ax.set(
         ylim=(len(shown) - 0.4, -0.6),
@@ -116,8 +126,8 @@ def contributions(result: Any, row: Any = None, *, most: int = 12, ax: Axes | No
     return ax
 
 
-def draw_outliers(screened: Screened, ax: Axes | None, named: int = 10) -> Axes:
-    ax, (verdicts, limits, places, numbers, names, *_) = style.axes(ax), screened
+def draw_outliers(screened: Screened, ax: Axes, named: int = 10) -> Axes:
+    verdicts, limits, places, numbers, names, *_ = screened
     points, drawn = np.column_stack([verdicts.t2, verdicts.q]), random_keys(places)
     shown = largest(-drawn, SIZE) | in_tail(verdicts.t2, drawn) | in_tail(verdicts.q, drawn)
     many, worst = shown.sum() > MANY_MARKS, worst_first(verdicts, limits)[:named]
@@ -140,8 +150,10 @@ def draw_outliers(screened: Screened, ax: Axes | None, named: int = 10) -> Axes:
     return ax
 
 
-def draw_control_chart(screened: Screened, ax: Axes | Sequence[Axes] | None) -> tuple[Axes, Axes]:
-    upper, lower = style.two_panels(ax, stacked=True)
+def draw_control_chart(
+    screened: Screened, ax: Axes | Sequence[Axes] | None, size: style.Size = None
+) -> tuple[Axes, Axes]:
+    upper, lower = style.two_panels(ax, size, stacked=True)
     verdicts, limits, times = screened.verdicts, screened.limits, _times(screened)
     order = np.argsort(times, kind="stable")
     times, dated = times[order], times.dtype.kind == "M"
@@ -150,7 +162,12 @@ def draw_control_chart(screened: Screened, ax: Axes | Sequence[Axes] | None) -> 
     typical = np.array_split(random, STRETCHES // 2)
     for panel, title, values, limit in (
         (upper, "T² (within)", verdicts.t2[order], limits.t2),
-        (lower, "Q (off the components)", verdicts.q[order], limits.q),
+        (
+            lower,
+            "Q (off)" if style.is_narrow(lower) else "Q (off the components)",
+            verdicts.q[order],
+            limits.q,
+        ),
     ):
         peaks = np.arange(len(values))
         if len(values) <= 2 * STRETCHES:
@@ -167,8 +184,8 @@ def draw_control_chart(screened: Screened, ax: Axes | Sequence[Axes] | None) -> 
             medians = [np.median(values[rows]) for rows in typical]
             panel.plot(times[middles], medians, color=BLUE, linewidth=1, zorder=2.5)
         over = peaks[values[peaks] > limit]
-        size = 7 if len(over) < 30 else 4 if len(over) < 200 else 2
-        panel.plot(times[over], values[over], "^", color=RED, markersize=size, markeredgewidth=0)
+        points = 7 if len(over) < 30 else 4 if len(over) < 200 else 2
+        panel.plot(times[over], values[over], "^", color=RED, markersize=points, markeredgewidth=0)
         _limit(panel, "y", values, limit)
         panel.set_ylabel(title)
         panel.margins(x=0.01)

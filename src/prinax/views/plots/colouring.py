@@ -5,6 +5,8 @@ from itertools import cycle
 from typing import Any, NamedTuple
 
 import numpy as np
+from matplotlib import colormaps
+from matplotlib.colors import to_hex
 
 from prinax.analysis.amounts import PROBED, are_codes, as_amounts, cell_text
 from prinax.core import Array
@@ -17,6 +19,8 @@ from prinax.views.rows import Picked
 MOST_CATEGORIES = len(PALETTE)
 COMMONEST = 7  # of more categories, so many keep a colour of their own
 MARKERS = ("o", "s", "^", "D", "v", "P", "X")
+OTHERS = "#999999"
+UNGROUPED = OTHERS, PALE  # the colours of the rare categories together, and of gaps
 
 
 class Group(NamedTuple):
@@ -32,18 +36,19 @@ class Colouring(NamedTuple):
     values: Array
     groups: tuple[Group, ...] = ()
     lumped: bool = False  # there were too many categories, so the rare ones share a colour
+    colormap: Any = "viridis"  # without groups
 
 
-def colouring(rows: Picked, color: Any) -> Colouring | None:
+def colouring(rows: Picked, color: Any, name: str = "color") -> Colouring | None:
     """From a column's name, or from a value for each row of the data."""
     if color is None:
         return None
     if isinstance(color, str):
         return classify(color, rows.column(color))
-    cells = in_row_order(color, rows.given, "color")
+    cells = in_row_order(color, rows.given, name)
     if cells.shape != (rows.given.n_rows or len(np.atleast_1d(cells)),):
         raise PrinaxError(
-            f"color has the shape {cells.shape}: give a column's name, or one value for each "
+            f"{name} has the shape {cells.shape}: give a column's name, or one value for each "
             f"of the {rows.given.n_rows or 0:,} rows."
         )
     title = getattr(color, "name", None)
@@ -52,11 +57,11 @@ def colouring(rows: Picked, color: Any) -> Colouring | None:
 
 def label_colourings(rows: Picked) -> list[Colouring]:
     """One for each label, except those that only name the rows."""
-    found = (classify(name, cells) for name, cells in rows.labels.items() if not _names(cells))
+    found = (classify(name, cells) for name, cells in rows.labels.items() if not names_rows(cells))
     return [colours for colours in found if len(colours.groups) != 1]
 
 
-def _names(cells: Array) -> bool:
+def names_rows(cells: Array) -> bool:
     if len(cells) <= MOST_CATEGORIES // 2 or as_amounts(cells[:PROBED]) is not None:
         return False
     return identifying(cells)
@@ -86,13 +91,16 @@ def _grouped(title: str, texts: list[str], amounts: Array | None = None) -> Colo
     own = named
     if lumped := len(named) > MOST_CATEGORIES:
         own = np.sort(named[np.argsort(-counts[named], kind="stable")[:COMMONEST]])
+    paints = list(PALETTE)
     if amounts is not None:
         own = own[np.argsort(amounts[firsts[own]])]
-    groups = list(map(Group, names[own], PALETTE, cycle(MARKERS)))
+        if len(own) > 2:  # Colours that run from dark to light show the order.
+            paints = list(map(to_hex, colormaps["viridis"](np.linspace(0, 0.94, len(own)))))
+    groups = list(map(Group, names[own], paints, cycle(MARKERS)))
     index = np.full(len(names), len(groups))
     index[own] = np.arange(len(own))
     if lumped:
-        groups.append(Group(f"{len(named) - len(own):,} others", "#999999", "o"))
+        groups.append(Group(f"{len(named) - len(own):,} others", OTHERS, "o"))
     if len(named) < len(names):
         index[names == ""] = len(groups)
         groups.append(Group("(missing)", PALE, "X"))

@@ -14,7 +14,7 @@ from matplotlib.text import Text
 from matplotlib.transforms import Affine2D, IdentityTransform
 
 from prinax.core import Array
-from prinax.views.plots.style import GREY, plain
+from prinax.views.plots.style import GREY, font, plain
 
 ANGLES = np.linspace(0, 2 * np.pi, 16, endpoint=False)
 DISTANCES = (4, 10, 17, 26, 38, 52)  # points, from a mark to the edge of its label
@@ -53,8 +53,8 @@ class Labels(Artist):
         for index, ((x, y), name) in enumerate(zip(points, names, strict=True)):
             shift = Affine2D()
             text = self._ax.text(
-                x, y, plain(name, 24), transform=self._ax.transData + shift, color=color,
-                fontsize=size, ha="center", va="center", zorder=5, in_layout=False,
+                x, y, plain(name, 28), transform=self._ax.transData + shift, color=color,
+                fontsize=font(self._ax, size), ha="center", va="center", zorder=5, in_layout=False,
                 bbox={"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.3},
             )  # fmt: skip
             self._labels.append((text, shift, None if headings is None else headings[index]))

@@ -39,7 +39,7 @@ def picture(draw: Callable[[], Figure], format: str) -> bytes:
         # Laid out here, because `savefig` would do so by drawing everything once more.
         ConstrainedLayoutEngine().execute(figure)
         figure.set_layout_engine(None)
-        figure.savefig(file, format=format, dpi=130 if format == "svg" else 200, metadata=metadata)
+        figure.savefig(file, format=format, dpi=150 if format == "svg" else 300, metadata=metadata)
     return file.getvalue()
 
 

@@ -13,12 +13,15 @@ from prinax.model import Model
 from prinax.views.plots import style
 from prinax.views.plots.arrows import draw_arrows, longest
 from prinax.views.plots.categories import draw_categories
-from prinax.views.plots.colouring import Colouring, colouring
+from prinax.views.plots.colouring import Colouring
 from prinax.views.plots.labels import Labels
-from prinax.views.plots.marks import draw_ellipses, draw_marks
+from prinax.views.plots.look import Look
+from prinax.views.plots.marks import draw_marks
+from prinax.views.plots.outlines import draw_outlines
 from prinax.views.plots.style import GREY, Component
+from prinax.views.rotated import as_shown
 from prinax.views.sampling import Sample, random_keys, sample_rows, spreads
-from prinax.views.words import number, percent
+from prinax.views.words import distinct, number
 
 ALL_NAMED, FEW_NAMED = 60, 8  # up to so many rows all get their name; of more, so many
 CHANCE_EXTREMES = 30  # normal rows drawn for being far out; more would show as a ring
@@ -30,26 +33,38 @@ def scores(
     components: Sequence[Component] | None = None,
     *,
     color: Any = None,
-    ellipses: bool = True,
+    shape: Any = None,
+    palette: Any = None,
+    point_size: float | None = None,
+    ellipses: bool | float = True,
+    hulls: bool = False,
     labels: int | None = None,
+    size: style.Size = None,
     ax: Axes | None = None,
 ) -> Axes:
     """The rows on two components, with equal scales; on one, against their row numbers.
 
     Args:
-        model: A fitted model.
+        model: A fitted model, or a rotation of one.
         data: Any rows that the model can transform.
         components: Indices from 0, or names such as "PC3". By default the first two.
         color: A column's name, or a value for each row: categories, numbers or dates.
-        ellipses: Whether each category gets the ellipse that would hold 95% of normal rows.
+        shape: The same for a second label, whose groups each get a shape.
+        palette: A Matplotlib colour map or its name, a list of colours, or a colour by group.
+        point_size: The width of a mark, in points.
+        ellipses: The share of a normal group that its ellipse would hold. True is 0.95.
+        hulls: Whether each group gets its convex hull, in place of the default ellipse.
         labels: How many rows to name, the outermost first. By default all of a few named rows.
+        size: The width and the height of a new figure, in inches.
         ax: The axes to draw on, which it returns. By default those of a new figure.
 
     >>> ax = prinax.plot.scores(model, rows, color=list('aabb'))
     """
-    model = style.as_model(model)
+    model = as_shown(model)
     sample = sample_rows(model, data, plane := style.chosen(model, components, 2))
-    return draw_scores(model, sample, plane, colouring(sample.rows, color), ax, labels, ellipses)
+    look = Look(color, shape, palette, point_size, ellipses, hulls).checked()
+    colours = look.colours(sample.rows)
+    return draw_scores(model, sample, plane, colours, look, style.axes(ax, size), labels)
 
 
 def biplot(
@@ -58,23 +73,29 @@ def biplot(
     components: Sequence[Component] | None = None,
     *,
     color: Any = None,
-    ellipses: bool = False,
+    shape: Any = None,
+    palette: Any = None,
+    point_size: float | None = None,
+    ellipses: bool | float = False,
+    hulls: bool = False,
     labels: int | None = None,
     most: int = 15,
+    size: style.Size = None,
     ax: Axes | None = None,
 ) -> Axes:
     """`scores` under an arrow for each variable, or for up to `most` that weigh much in the plane.
 
     The further a row lies along an arrow, the higher its value of that variable. `model`, `data`,
-    `components`, `color`, `ellipses`, `labels` and `ax` are as for `scores`. Returns the axes.
+    `components`, `color`, `shape`, `palette`, `point_size`, `ellipses`, `hulls`, `labels`, `size`
+    and `ax` are as for `scores`. Returns the axes.
 
     >>> ax = prinax.plot.biplot(model, rows)
     """
-    model = style.as_model(model)
+    model = as_shown(model)
     sample = sample_rows(model, data, plane := style.chosen(model, components, 2))
-    colours = colouring(sample.rows, color)
-    most = style.checked_most(most)
-    return draw_scores(model, sample, plane, colours, ax, labels, ellipses, most)
+    look = Look(color, shape, palette, point_size, ellipses, hulls).checked()
+    colours, most = look.colours(sample.rows), style.checked_most(most)
+    return draw_scores(model, sample, plane, colours, look, style.axes(ax, size), labels, most)
 
 
 def scores_3d(
@@ -83,13 +104,19 @@ def scores_3d(
     components: Sequence[Component] | None = None,
     *,
     color: Any = None,
+    shape: Any = None,
+    palette: Any = None,
+    point_size: float | None = None,
+    size: style.Size = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """`scores(model, data, components, color=…)` in three dimensions. Returns `ax`, a 3-D axes.
+    """`scores(model, data, components)` in three dimensions. Returns `ax`, a 3-D axes.
+
+    `color`, `shape`, `palette`, `point_size` and `size` are as for `scores`.
 
     >>> ax = prinax.plot.scores_3d(prinax.fit(cloud, 3), cloud)
     """
-    model = style.as_model(model)
+    model = as_shown(model)
     first = range(min(3, model.n_components))
     space = style.chosen(model, first if components is None else components, 3)
     if len(space) < 3:
@@ -97,7 +124,11 @@ def scores_3d(
     if ax is not None and ax.name != "3d":
         raise PrinaxError('A 3-D plot needs axes made with projection="3d".')
     sample = sample_rows(model, data, space)
-    return draw_scores_3d(model, sample, space, colouring(sample.rows, color), ax)
+    look = Look(color, shape, palette, point_size).checked()
+    colours = look.colours(sample.rows)
+    return draw_scores_3d(
+        model, sample, space, colours, look, style.axes(ax, size, projection="3d")
+    )
 
 
 def draw_scores(
@@ -105,12 +136,12 @@ def draw_scores(
     sample: Sample,
     plane: list[int],
     colours: Colouring | None,
-    ax: Axes | None,
+    look: Look,
+    ax: Axes,
     named: int | None = None,
-    ellipses: bool = True,
     arrows: int = 0,
 ) -> Axes:
-    ax, flat = style.axes(ax), len(plane) == 1
+    flat = len(plane) == 1
     points, (shown, remoteness) = sample.of(plane), _shown(model, sample, plane)
     if flat:
         points = np.column_stack([points, sample.rows.numbers])
@@ -121,13 +152,16 @@ def draw_scores(
         ax.set_aspect("equal", adjustable="datalim")
     ax.set_xlabel(style.component_label(model, plane[0]))
     style.cross(ax, horizontal=not flat)
-    outermost, large = _named(sample, points, shown, remoteness, named, arrows), _strays(remoteness)
+    outermost, large = (
+        _named(sample, points, shown, remoteness, named, bool(arrows) or style.is_narrow(ax)),
+        _strays(remoteness),
+    )
     large[outermost] = True
-    draw_marks(ax, points, shown, colours, large)
+    draw_marks(ax, points, shown, colours, look.shapes(sample.rows), large, look.point_size)
     notes, labels = _sample_notes(sample, shown), Labels(ax)
     labels.avoid(points[shown])
-    if ellipses and not flat and colours and draw_ellipses(ax, points, sample.random, colours):
-        notes.append("Ellipses: where 95% of each group would lie, if it were bell-shaped")
+    if colours and not flat:
+        notes += draw_outlines(ax, points, sample.random, colours, look)
     if arrows:
         # Scores times these give the table back, which is what makes the plot a biplot.
         whitened = model.decomposition.whiten
@@ -138,36 +172,36 @@ def draw_scores(
         picked, cut = longest(weights, arrows)
         reach = np.quantile(np.linalg.norm(sample.of(plane)[sample.random], axis=1), 0.97)
         stretch = (reach or 1) / (np.linalg.norm(weights[picked], axis=1).max() or 1)
-        names = [model.feature_names[index] for index in picked]
+        names = style.names_of(model, picked, ax)
         span = points[:, 1].min(), points[:, 1].max()
         draw_arrows(ax, labels, weights[picked] * stretch, names, span)
         notes.append(f"Arrows: {'loadings' if whitened else 'weights'} × {number(stretch, 3)}{cut}")
-    labels.add(points[outermost], [*map(sample.rows.name, outermost)], GREY, size=7)
+    labels.add(points[outermost], distinct([*map(sample.rows.name, outermost)], 24), GREY, size=7)
     ax.margins(0.1 if arrows else 0.05)
     style.note(ax, *notes)
     return ax
 
 
 def draw_scores_3d(
-    model: Model, sample: Sample, space: list[int], colours: Colouring | None, ax: Axes | None
+    model: Model, sample: Sample, space: list[int], colours: Colouring | None, look: Look, ax: Axes
 ) -> Axes:
-    cube: Any = style.axes(ax, projection="3d")
+    cube: Any = ax
     points, (shown, remoteness) = sample.of(space), _shown(model, sample, space)
-    draw_marks(cube, points, shown, colours, _strays(remoteness), depthshade=False)
+    shapes, large = look.shapes(sample.rows), _strays(remoteness)
+    draw_marks(cube, points, shown, colours, shapes, large, look.point_size, depthshade=False)
     low, high = points[shown].min(axis=0), points[shown].max(axis=0)
     # Equal scales, in a box that is not too flat to carry its ticks.
     sides = np.maximum(high - low, 0.6 * (high - low).max() or 1) * 1.05
     for name, index, middle, side in zip("xyz", space, (low + high) / 2, sides, strict=True):
-        label = f"PC{index + 1} ({percent(model.explained_variance_ratio[index])})"
+        label = style.component_label(model, index).replace(" of the variance", "")
         cube.set(**{f"{name}label": label, f"{name}lim": (middle - side / 2, middle + side / 2)})
         axis = getattr(cube, f"{name}axis")
         axis.set_major_locator(MaxNLocator(int(6 * side / sides.max()), steps=[1, 2, 5, 10]))
-        axis.labelpad = 4 if name == "z" else 10
+        axis.labelpad = -5 if style.is_narrow(ax) else 4 if name == "z" else 10
     cube.set_box_aspect(sides, zoom=0.85)
-    cube.tick_params(labelsize="small")
+    cube.tick_params(labelsize=style.font(ax, 8.33), pad=-2 if style.is_narrow(ax) else 3.5)
     style.note(cube, *_sample_notes(sample, shown))
-    drawn: Axes = cube
-    return drawn
+    return ax
 
 
 def _shown(model: Model, sample: Sample, components: list[int]) -> tuple[Array, Array]:
@@ -185,7 +219,7 @@ def _strays(remoteness: Array) -> Array:
 
 
 def _named(
-    sample: Sample, points: Array, shown: Array, remoteness: Array, count: int | None, arrows: int
+    sample: Sample, points: Array, shown: Array, remoteness: Array, count: int | None, crowded: bool
 ) -> Array:
     """The rows that get a label, the outermost first."""
     outermost = shown[np.argsort(-remoteness[shown], kind="stable")]
@@ -193,7 +227,7 @@ def _named(
         return outermost[: max(count, 0)]
     if sample.rows.names is None:
         return outermost[:0]
-    few = len(points) <= (ALL_NAMED // 3 if arrows else ALL_NAMED)
+    few = len(points) <= (ALL_NAMED // 3 if crowded else ALL_NAMED)
     return outermost if few else _apart(points, outermost, FEW_NAMED)
 
 

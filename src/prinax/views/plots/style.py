@@ -1,18 +1,21 @@
 """What all plots share: colours, axes, the choice of components and safe text."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
+from matplotlib import rcParams
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.colorbar import Colorbar
+from matplotlib.transforms import offset_copy
 
-from prinax.analysis.rotate import Rotation
-from prinax.core.plugin import PLOTS
 from prinax.errors import PrinaxError
-from prinax.model import Model, fitted
-from prinax.views.words import percent, short
+from prinax.model import Model
+from prinax.options import refusal
+from prinax.views.words import brief_names, distinct, percent, short
 
 # For colour-blind readers: Okabe and Ito's palette, then eight more for many groups.
 PALETTE = (
@@ -22,8 +25,11 @@ PALETTE = (
 BLUE, RED, INK = PALETTE[0], PALETTE[5], PALETTE[6]
 GREY, PALE = "#666666", "#BBBBBB"
 SIZE, WIDE = (6.8, 5.2), (9.0, 4.8)  # inches
+NARROW = 4.5  # inches; a journal's column is about 3.5
 MANY_MARKS = 2_000  # beyond this, a vector file holds the marks as an image
 
+Size = tuple[float, float] | None
+"""A figure's width and height in inches."""
 Component = int | str
 """An index from 0, as in `Model.flip`, or a name such as "PC1"."""
 
@@ -33,20 +39,79 @@ def plain(text: object, most: int = 28) -> str:
     return short(text, most).replace("$", r"\$")
 
 
-def axes(ax: Axes | None, size: tuple[float, float] = SIZE, **keywords: Any) -> Axes:
+def names_of(model: Model, indices: Iterable[int], ax: Axes) -> list[str]:
+    """Of these variables, as short as the axes need them."""
+    names = brief_names(model.feature_names, name_length(ax))
+    return [names[index] for index in indices]
+
+
+def room(ax: Axes) -> float:
+    """The inches across that the axes have, with their ticks and their legend."""
+    place, whole = ax.get_subplotspec(), ax.figure.bbox.width / ax.figure.dpi
+    if place is None:
+        return ax.get_position().width * whole
+    return len(place.colspan) / place.get_gridspec().ncols * whole
+
+
+def is_narrow(ax: Axes) -> bool:
+    return room(ax) < NARROW
+
+
+def name_length(ax: Axes) -> int:
+    return 18 if is_narrow(ax) else 28
+
+
+def font(ax: Axes, points: float) -> float:
+    """This size of text, or a smaller one in a narrow figure."""
+    return min(points, max(0.75 * points, 6)) if is_narrow(ax) else points
+
+
+def checked_size(size: Size, default: tuple[float, float] = SIZE) -> tuple[float, float]:
+    if size is None:
+        return default
+    if np.shape(size) != (2,) or not all(isinstance(x, Real) and 2 <= x <= 50 for x in size):
+        raise refusal("size", size, "must be a width and a height, each from 2 to 50 inches")
+    return size[0], size[1]
+
+
+def axes(
+    ax: Axes | None, size: Size = None, default: tuple[float, float] = SIZE, **keywords: Any
+) -> Axes:
     """The caller's axes or those of a new figure, without the top and right of their frame."""
     if ax is None:
         import matplotlib.pyplot as plt
 
-        ax = plt.figure(figsize=size, layout="constrained").add_subplot(**keywords)
+        figure = plt.figure(figsize=checked_size(size, default), layout="constrained")
+        ax = figure.add_subplot(**keywords)
+    elif size is not None:
+        raise PrinaxError("size= is that of a new figure, so it cannot go with ax=.")
+    if is_narrow(ax):
+        _small_print(ax)
     ax.spines[["top", "right"]].set_visible(False)
     return ax
 
 
-def two_panels(ax: Axes | Sequence[Axes] | None, stacked: bool) -> tuple[Axes, Axes]:
+def _small_print(ax: Axes) -> None:
+    size = min(7, float(rcParams["font.size"]))
+    ax.tick_params(labelsize=size)
+    for name in "xyz"[: 2 + (ax.name == "3d")]:
+        axis = getattr(ax, f"{name}axis")
+        axis.label.set(fontsize=size + 0.5, wrap=ax.name != "3d")
+        axis.offsetText.set_fontsize(size)
+
+
+def colour_bar(ax: Axes, marks: Any, label: str) -> Colorbar:
+    pad = 0.12 if ax.name == "3d" else 0.02
+    bar = ax.figure.colorbar(marks, ax=ax, label=label, shrink=0.8, pad=pad)
+    if is_narrow(ax):
+        _small_print(bar.ax)
+    return bar
+
+
+def two_panels(ax: Axes | Sequence[Axes] | None, size: Size, stacked: bool) -> tuple[Axes, Axes]:
     """The caller's pair of axes, or two that share the place of one."""
     if ax is None or isinstance(ax, Axes):
-        whole = axes(ax, WIDE)
+        whole, size = axes(ax, size, WIDE), None
         place, figure = whole.get_subplotspec(), whole.figure
         if place is None:
             raise PrinaxError("This plot has two panels. Pass a pair of axes as ax=.")
@@ -55,14 +120,7 @@ def two_panels(ax: Axes | Sequence[Axes] | None, stacked: bool) -> tuple[Axes, A
         ax = [figure.add_subplot(grid[index]) for index in range(2)]
     if len(ax) != 2:
         raise PrinaxError(f"This plot has two panels, but ax= has {len(ax)} axes.")
-    return axes(ax[0]), axes(ax[1])
-
-
-def as_model(model: Any) -> Model:
-    """A Model, or the one inside a fitted estimator or a monitor."""
-    if isinstance(model, Rotation):  # Its `model` is the unrotated one.
-        raise PrinaxError("Of a rotation, only plot.loadings can be drawn. Pass the model itself.")
-    return fitted(getattr(model, "model", model), PLOTS)
+    return axes(ax[0], size), axes(ax[1])
 
 
 def chosen(
@@ -96,7 +154,8 @@ def checked_most(most: int) -> int:
 
 
 def component_label(model: Model, index: int) -> str:
-    return f"PC{index + 1} ({percent(model.explained_variance_ratio[index])} of the variance)"
+    share = percent(model.explained_variance_ratio[index])
+    return f"{model.kind.prefix}{index + 1} ({share} of the variance)"
 
 
 def cross(ax: Axes, horizontal: bool = True) -> None:
@@ -108,20 +167,40 @@ def cross(ax: Axes, horizontal: bool = True) -> None:
 
 def note(ax: Axes, *sentences: str) -> None:
     """Small print over the axes on what was left out. It leaves the title to the caller."""
-    if text := "\n".join(textwrap.fill(sentence, 72) for sentence in sentences if sentence):
-        ax.set_title(text, loc="left", fontsize="small", color=GREY)
+    size = font(ax, 8.33)
+    width = min(72, int(room(ax) * 95 / size))
+    if text := "\n".join(textwrap.fill(sentence, width) for sentence in sentences if sentence):
+        ax.set_title(text, loc="left", fontsize=size, color=GREY, wrap=True)
 
 
-def legend(ax: Axes, entries: Sequence[tuple[Artist, str]], title: str = "") -> None:
-    """A legend beside the axes, where it hides nothing, if the figure's layout makes room there."""
-    # A cube leaves its left corner free.
-    beside = {"loc": "upper left", "bbox_to_anchor": (-0.14 if ax.name == "3d" else 1.0, 1)}
-    inside = {"loc": "best", "frameon": True, "edgecolor": "none"}
-    has_room = ax.name == "3d" or ax.figure.figure.get_layout_engine() is not None
-    look: dict[str, Any] = {"frameon": False, **(beside if has_room else inside)}
-    handles, blanks = [handle for handle, _ in entries], [" "] * len(entries)
-    look |= {"title": plain(title) or None, "fontsize": "small", "alignment": "left"}
-    box = ax.legend(handles, blanks, **look)
+def legend(
+    ax: Axes,
+    entries: Sequence[tuple[Artist, str]],
+    titles: Sequence[str] = (),
+    inches: float | None = None,
+) -> None:
+    """A legend where it hides nothing, if the figure's layout makes room for one outside the axes.
+
+    That is beside them, or in a narrow figure below, where it may be so many `inches` wide.
+    """
+    labels = distinct([label for _, label in entries], name_length(ax))
+    look: dict[str, Any] = {"frameon": False, "fontsize": font(ax, 8.33), "alignment": "left"}
+    look |= {"title": "\n".join(map(plain, titles)) or None, "title_fontsize": font(ax, 10)}
+    if ax.name == "3d":  # A cube leaves its left corner free.
+        look |= {"loc": "upper left", "bbox_to_anchor": (-0.14, 1)}
+    elif ax.figure.figure.get_layout_engine() is None:
+        look |= {"loc": "best", "frameon": True, "edgecolor": "none"}
+    elif is_narrow(ax):
+        ticks = ax.xaxis.get_tightbbox() or ax.bbox
+        drop = (ticks.y0 - ax.bbox.y0) / ax.figure.dpi
+        below = offset_copy(ax.transAxes, ax.figure.figure, y=drop)
+        each = (0.62 * max(map(len, labels)) + 2.2) * look["fontsize"] / 72
+        look |= {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": below}
+        look |= {"ncols": max(1, int((inches or room(ax) - 0.6) / each)), "labelspacing": 0.3}
+        look |= {"handlelength": 1, "handletextpad": 0.4, "columnspacing": 0.8, "borderpad": 0}
+    else:
+        look |= {"loc": "upper left", "bbox_to_anchor": (1.0, 1)}
+    box = ax.legend([handle for handle, _ in entries], [" "] * len(entries), **look)
     # Set afterwards, because Matplotlib hides an entry that starts with an underscore.
-    for text, (_, label) in zip(box.get_texts(), entries, strict=True):
-        text.set_text(plain(label))
+    for text, label in zip(box.get_texts(), labels, strict=True):
+        text.set_text(plain(label, 60))

@@ -6,22 +6,35 @@ from typing import NamedTuple
 
 import numpy as np
 
+from prinax.analysis.association import AS_GROUPS, Associations
 from prinax.analysis.describe.measures import describe_variables
-from prinax.analysis.how_many import count_by_chance
+from prinax.analysis.how_many import Counts
 from prinax.analysis.select.selection import select_features
 from prinax.core import Array
 from prinax.errors import PrinaxError, counted
-from prinax.fitting.weighting import has_doubtful_weights
 from prinax.model import Model
-from prinax.model.summary import heaviest, remarks
+from prinax.model.summary import remarks
 from prinax.views import words
-from prinax.views.plots.colouring import Colouring
+from prinax.views.plots.colouring import Colouring, label_colourings
 from prinax.views.plots.overview import Overview
+from prinax.views.plots.style import component_label
+from prinax.views.report.analysed import analysed
+from prinax.views.report.units import Wording
 from prinax.views.report.unusual import unusual_rows
 from prinax.views.spectra import wavelengths
-from prinax.views.words import USUAL_SHARE, Point, column, in_prose, percent, short
+from prinax.views.words import (
+    USUAL_SHARE,
+    Point,
+    brief_names,
+    column,
+    distinct,
+    in_prose,
+    percent,
+    short,
+)
 
-DESCRIBED, NAMED_COLUMNS = 8, 6
+DESCRIBED, NAMED_COLUMNS, NAMED_LABELS = 8, 6, 8
+NOTABLE = 0.25  # r or η
 STRONG = 0.55  # of a component's largest weight
 TELLING = 0.35  # the share of a component's variance that a label must account for
 MOST_WORK = 5e10  # multiplications for the fit of all components, which choosing columns needs
@@ -34,21 +47,52 @@ class Finding(NamedTuple):
 
 
 def findings(overview: Overview) -> list[Finding]:
-    model, described = overview.model, overview.components[:DESCRIBED]
+    model, described = overview.shown, overview.components[:DESCRIBED]
     reading = "Each row has a score on each component. Which end is high is only a convention."
     if len(described) < np.count_nonzero(~model.decomposition.null):
         reading += f" These are the first {len(described)}:"
-    titles = {at: f"PC{at + 1} ({percent(model.explained_variance_ratio[at])})" for at in described}
-    meanings = tuple(Point(title, " ".join(_meaning(overview, at))) for at, title in titles.items())
+    titles = (component_label(model, at).replace(" of the variance", "") for at in described)
+    telling = _telling(overview)
+    meanings = (" ".join(_meaning(overview, at, telling)) for at in described)
     found = [
+        Finding("What was analysed", "", tuple(Point("", line) for line in analysed(overview))),
         Finding("How many components matter", " ".join(_how_many(overview))),
-        Finding("What each component means", reading, meanings),
-        Finding("Which rows are unusual", *unusual_rows(overview)),
-        Finding("Which columns carry the information", _key_columns(overview)),
+        Finding("What each component means", reading, tuple(map(Point, titles, meanings))),
     ]
+    if overview.associations:
+        found.append(Finding("Which labels go with them", "", _labels(overview.associations)))
+    found.append(Finding("Which rows are unusual", *unusual_rows(overview)))
+    found.append(Finding("Which columns carry the information", _key_columns(overview)))
     if cautions := tuple(Point("", short(line, 500)) for line in _cautions(overview)):
         found.append(Finding("Take care", "", cautions))
     return found
+
+
+def _labels(found: Associations) -> tuple[Point, ...]:
+    """The strongest first. The bar for each test allows for those of the other components."""
+    sizes = np.abs(found.strength) * (found.p_value < 0.05 / found.p_value.shape[1])
+    names, points = distinct(list(found.strength.rows), 40), []
+    # A label of codes has a second row, which is news only where its groups are out of order.
+    rows = list(found.strength.rows)
+    adding = [
+        at
+        for at, name in enumerate(rows)
+        if not (
+            at and name == rows[at - 1] + AS_GROUPS and (sizes[at] < sizes[at - 1] + 0.15).all()
+        )
+    ]
+    for at in sorted(adding, key=lambda at: -sizes[at].max())[:NAMED_LABELS]:
+        measure, strengths, components = (
+            found.measures[at],
+            found.strength[at],
+            found.strength.columns,
+        )
+        style = "+.2f" if measure == "r" else ".2f"
+        clear = np.flatnonzero(sizes[at] >= NOTABLE)
+        links = [f"{components[i]} ({measure} = {strengths[i]:{style}})" for i in clear]
+        text = f"goes with {in_prose(links)}.".replace("-", "−")
+        points.append(Point(names[at], text if links else "goes clearly with none of them."))
+    return tuple(points)
 
 
 def _cautions(overview: Overview) -> Iterator[str]:
@@ -58,61 +102,70 @@ def _cautions(overview: Overview) -> Iterator[str]:
             f"The model was fitted to {counted(model.n_samples, 'row')}, but {sample.n_rows:,} are "
             "shown here. The shares, the loadings and the limits describe those of the fit."
         )
-    if sample.n_left_out:
-        yield f"Left out, for empty cells or a weight of 0: {counted(sample.n_left_out, 'row')}."
-    if gaps := model.pipeline.filled_cells:
-        share = percent(gaps / (model.n_samples * model.n_features))
-        yield f"Filled with estimates: {counted(gaps, 'empty cell')}, {share} of the table."
     yield from remarks(model)
 
 
 def _how_many(overview: Overview) -> Iterator[str]:
-    model = overview.model
+    model, counts = overview.model, overview.counts
     shares, count = model.explained_variance_ratio, model.n_components
+    if counts is not None:
+        yield from _recommended(counts)
     two = f", and the first two {percent(shares[:2].sum())}" * (count > 2)
-    yield f"The first component holds {percent(shares[0])} of the variation between the rows{two}."
-    if 2 < (enough := words.fewest_passing(shares, USUAL_SHARE)) < count:
+    first = "Before the rotation, the first" if overview.rotation else "The first"
+    yield f"{first} component holds {percent(shares[0])} of the variation between the rows{two}."
+    if counts is None and 2 < (enough := words.fewest_passing(shares, USUAL_SHARE)) < count:
         yield f"It takes {enough:,} to pass {USUAL_SHARE:.0%}."
     if count == 1:
-        yield "It is the only one kept here."
+        yield "It is the only one shown here."
     else:
-        yield f"The {count:,} components kept here hold {percent(shares.sum())}."
-    complete = model.decomposition.discarded is not None
-    if (
-        complete
-        and model.pipeline.scaler.center
-        and model.n_features > 1
-        and not has_doubtful_weights(model)
-    ):
-        clear = count_by_chance(model, overview.fitted.stepped())
-        which = {0: "None is", 1: "Only the first is"}.get(clear, f"The first {clear:,} are")
-        yield f"{which} stronger than unrelated columns would give by chance (parallel analysis)."
-        if 0 < clear < count:
-            yield "The later ones hold finer detail, which may be partly noise."
+        yield f"The {count:,} components shown here hold {percent(shares.sum())}."
+    if counts is None and model.n_features > 1:
+        yield "The tests for how many stand out from chance do not apply to this fit."
+    elif counts is not None and counts.recommended > count:
+        yield "A fit with more components would show the others."
+    elif counts is not None and counts.recommended < count and not overview.rotation:
+        yield "The later ones hold finer detail, which may be partly noise."
 
 
-def _meaning(overview: Overview, index: int) -> Iterator[str]:
-    model, sample = overview.model, overview.sample
-    weights = model.components[index]
-    strong = np.abs(weights) >= STRONG * np.abs(weights).max()
-    high, low = (_columns(model, weights, strong & side) for side in (weights > 0, weights < 0))
-    up, down = (
-        f"{names} {'is' if np.count_nonzero(strong & side) == 1 else 'are'}"
-        for names, side in ((high, weights > 0), (low, weights < 0))
+def _recommended(counts: Counts) -> Iterator[str]:
+    count = counts.recommended
+    share = percent(counts.eigenvalues[:count].sum() / (counts.eigenvalues.sum() or 1))
+    yield (
+        f"Keep {counted(count, 'component')}, with {share} of the variation."
+        if count
+        else "Keep none."
     )
+    yield counts.reason
+
+
+def _meaning(overview: Overview, index: int, telling: list[Colouring]) -> Iterator[str]:
+    model, sample = overview.shown, overview.sample
+    weights, changes = model.components[index], Wording(model).are_changes
+    strong = np.abs(weights) >= STRONG * np.abs(weights).max()
+
+    def clause(side: Array, high: bool) -> str:
+        names, one = _columns(model, weights, strong & side), int(np.sum(strong & side)) == 1
+        if changes:
+            return names and f"{names} {'rise' if high else 'fall'}{'s' * one}"
+        return names and f"{names} {'is' if one else 'are'} {'high' if high else 'low'}"
+
+    up, down = clause(weights > 0, True), clause(weights < 0, False)
     if not model.kind.linear and (link := _straightest(model, index)) < STRONG:
         yield f"is curved: no column follows it closely in a straight line (|r| ≤ {link:.2f})."
-    elif high and low:
-        yield f"is a contrast: it is high where {up} high, and {down} low."
+    elif up and down:
+        yield f"is a contrast: it is high where {up}, and {down}."
+    elif strong.all() and len(strong) > 2 and changes:
+        yield f"is a common move: it is high where all columns {'rise' if up else 'fall'}."
     elif strong.all() and len(strong) > 2:
-        yield f"is an overall level: it is high where all columns are {'high' if high else 'low'}."
+        yield f"is an overall level: it is high where all columns are {'high' if up else 'low'}."
     else:
-        yield f"is high where {up} high." if high else f"is high where {down} low."
+        yield f"is high where {up or down}." if up or down else "has no variance."
     scores = sample.of([index])[:, 0]
     if sample.is_whole and sample.rows.names is not None:
-        top, bottom = (short(sample.rows.name(int(at(scores)))) for at in (np.argmax, np.argmin))
+        ends = [sample.rows.name(int(at(scores))) for at in (np.argmax, np.argmin)]
+        top, bottom = distinct(ends, 40)
         yield f"The top score goes to {top}, the bottom one to {bottom}."
-    links = [_link(scores, colours, sample.random) for colours in _telling(overview)]
+    links = [_link(scores, colours, sample.random) for colours in telling]
     if (best := max(links, default=(0, "")))[0] > TELLING:
         yield best[1]
 
@@ -124,7 +177,8 @@ def _straightest(model: Model, index: int) -> float:
 def _telling(overview: Overview) -> list[Colouring]:
     """The colourings that are neither a variable nor just the rows' numbers."""
     index = overview.fitted.given.naming
-    others = (x for x in overview.colourings if x.title not in overview.model.feature_names)
+    colourings = [*filter(None, [overview.colours]), *label_colourings(overview.sample.rows)[:50]]
+    others = (x for x in colourings if x.title not in overview.model.feature_names)
     return [x for x in others if x.title != index or x.values.dtype.kind == "M"]
 
 
@@ -133,12 +187,15 @@ def _columns(model: Model, weights: Array, chosen: Array) -> str:
     names, places, indices = model.feature_names, wavelengths(model), np.flatnonzero(chosen)
     if places is None or not len(indices):
         order = indices[np.argsort(-np.abs(weights[indices]).round(9), kind="stable")]
-        return in_prose([column(names[index]) for index in order], 4)
+        return in_prose([column(names, index) for index in order], 4)
     joined = (np.diff(indices) == 1) & ~np.isnan(np.diff(places[indices]))
     runs = np.split(indices, np.flatnonzero(~joined) + 1)
     runs.sort(key=lambda run: -np.square(weights[run]).sum())
-    ends = ((names[run[0]], names[run[-1]]) for run in runs)
-    return in_prose([column(a) if a == b else f"columns {short(a)}–{short(b)}" for a, b in ends], 3)
+    brief = brief_names(names, 40)
+    ends = ((run[0], run[-1]) for run in runs)
+    return in_prose(
+        [column(names, a) if a == b else f"columns {brief[a]}–{brief[b]}" for a, b in ends], 3
+    )
 
 
 def _link(scores: Array, colours: Colouring, random: Array) -> tuple[float, str]:
@@ -171,11 +228,11 @@ def _key_columns(overview: Overview) -> str:
     if n * d * min(n, d) < MOST_WORK and min(n, d) <= 2_000:
         with suppress(PrinaxError):
             return _selected(overview)
-    leading = [heaviest(model, index, 1)[0][0] for index in overview.components[:NAMED_COLUMNS]]
+    leading = np.abs(model.components[overview.components[:NAMED_COLUMNS]]).round(9).argmax(axis=1)
+    names = in_prose([column(model.feature_names, at) for at in dict.fromkeys(leading)])
     return (
-        f"The columns that weigh most in the first components are "
-        f"{in_prose([column(name) for name in dict.fromkeys(leading)])}. No full search for the "
-        "best few columns was made for this table; prinax select makes one."
+        f"The columns that weigh most in the first components are {names}. No full search for "
+        "the best few columns was made for this table; prinax select makes one."
     )
 
 
@@ -190,7 +247,7 @@ def _selected(overview: Overview) -> str:
     )
     running = np.asarray(selection.cumulative)
     count = min(most, int(running.searchsorted(USUAL_SHARE)) + 1)
-    names = [column(model.feature_names[index]) for index in selection.indices[:count]]
+    names = [column(model.feature_names, index) for index in selection.indices[:count]]
     best = f"On its own, {names[0]} accounts for {percent(running[0])} of the table's variation"
     if count == 1:
         return f"{best}, as the other columns largely follow it."
