@@ -6,8 +6,10 @@ from prinax.solvers import Goal
 from prinax.steps.prepared import Prepared
 
 
-def settled_goal(request: Request, rows: Prepared, dtype: DType) -> Goal:
+def sift_and_count(request: Request, rows: Prepared, dtype: DType) -> Goal:
+    """Give the rows their kind's sieve, which a rule then sees them through."""
     goal = request.goal(dtype)
+    rows.sieve = request.kind.sieve(rows, goal, request.scaling)
     if request.keep == "cross-validation":
         from prinax.fitting.cross_validation import CELLS_TO_COUNT, best_rank
 

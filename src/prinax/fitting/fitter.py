@@ -8,7 +8,7 @@ from prinax.core import DType
 from prinax.errors import MissingValueError, PrinaxError, announce, option
 from prinax.fitting.assembly import assemble
 from prinax.fitting.categorical import choose_categories, require_variables
-from prinax.fitting.counting import settled_goal
+from prinax.fitting.counting import sift_and_count
 from prinax.fitting.given_matrix import of_matrix, refuse_if_matrix
 from prinax.fitting.imputation import filler_for_new_rows
 from prinax.fitting.missing import Decomposed, decompose_gappy
@@ -65,8 +65,9 @@ def fit_source(data: Any, request: Request) -> Fit:
     rows.check_weights()
     rows.pipeline, decomposition = assemble(rows.pipeline, kind, solved, request, given.dtype)
     notices = *given.notices, *[BACKWARDS] * rows.backwards, *notices, *rows.pipeline.notices
-    announce(*notices)
-    notices = without_folders(notices, given.origin.paths)  # A model travels, and into reports.
+    if notices:
+        announce(*notices)
+        notices = without_folders(notices, given.origin.paths)  # A model travels, and into reports.
     model = Model(rows.pipeline, decomposition, notices)
     if request.keep in ("parallel", "gavish-donoho", "mle"):
         require_known_weights(model, "The number of components")
@@ -77,10 +78,12 @@ def entered(data: Any, request: Request) -> Prepared:
     """The data with its weights, in an empty pipeline."""
     if request.options["matrix"]:
         raise PrinaxError(f"This needs rows, so only fit takes {option('matrix', True)}.")
-    data, codes = choose_categories(as_source(data), request)
-    data = without_labels(data, request.steps)
-    if any(step.spectral for step in request.steps):
-        data = as_spectra(data, request.options["weights"])
+    codes = None
+    if request.steps:
+        data, codes = choose_categories(as_source(data), request)
+        data = without_labels(data, request.steps)
+        if any(step.spectral for step in request.steps):
+            data = as_spectra(data, request.options["weights"])
     rows = Prepared(None, data, request.options["weights"], request.device)
     rows.labels.codes = codes
     require_variables(rows, request)
@@ -92,8 +95,7 @@ def decompose(rows: Prepared, request: Request, dtype: DType) -> Decomposed:
     try:
         # Complete data takes no more passes for being allowed gaps.
         learned = request.learned(rows)
-        learned.sieve = request.kind.sieve(learned, request.goal(dtype), request.scaling)
-        goal, source = settled_goal(request, learned, dtype), learned.counted()
+        goal, source = sift_and_count(request, learned, dtype), learned.counted()
         if isinstance(goal.keep, int) and request.kind.linear:
             check_count(goal.keep, None if source.n_rows == 1 else source.n_rows, source.width)
         table = ScaledTable(source, request.scaling, learned.vector)

@@ -7,7 +7,7 @@ import numpy as np
 
 from prinax.core import DType
 from prinax.errors import Message, PrinaxError, option, series
-from prinax.fitting.counting import settled_goal
+from prinax.fitting.counting import sift_and_count
 from prinax.fitting.cross_validation import CELLS_TO_FILL, best_rank
 from prinax.fitting.imputation import Imputation, filler_for_new_rows
 from prinax.fitting.request import Request
@@ -34,8 +34,7 @@ def decompose_gappy(rows: Prepared, request: Request, dtype: DType) -> Decompose
     if dropped:
         what = "have a missing value" if missing == "drop" else "are empty"
         notices.append(f"Left out {dropped:,} of {census.n_rows:,} rows, which {what}.")
-    rows.sieve = request.kind.sieve(rows, request.goal(dtype), request.scaling)
-    goal, rank = settled_goal(request, rows, dtype), request.options["impute_rank"]
+    goal, rank = sift_and_count(request, rows, dtype), request.options["impute_rank"]
     source = rows.counted() if dropped else rows.weighty()
     filler, solved = mean_filler((take_census(source) if rows.sieve else census).means), None
     if missing == "impute":

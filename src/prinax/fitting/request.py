@@ -45,7 +45,7 @@ class Request:
         self.kind = (
             _CLASSICAL if kind in (None, "classical") else as_plugin(kind, Kind, KINDS, "kind")
         )
-        if categories := categories_of(self.steps):
+        if self.steps and (categories := categories_of(self.steps)):
             categories.check_options(self.kind.spelled(), options)
         if isinstance(self.keep, str):
             self.suited(f"The rule {option('n_components', self.keep)}")
@@ -63,9 +63,10 @@ class Request:
 
     def learned(self, rows: Prepared) -> Prepared:
         """The rows after the steps. Only then is it known which variables there are to weigh."""
-        rows = rows.learning(self.steps)
-        if categories := categories_of(rows.pipeline.steps):
-            self.scaling = self.scaling._replace(indicators=len(categories.shares))
+        if self.steps:
+            rows = rows.learning(self.steps)
+            if categories := categories_of(rows.pipeline.steps):
+                self.scaling = self.scaling._replace(indicators=len(categories.shares))
         if (weights := self.options["column_weights"]) is not None:
             self.scaling = self.scaling._replace(column_weights=variable_weights(weights, rows))
         return rows

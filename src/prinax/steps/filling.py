@@ -44,22 +44,26 @@ class Filling:
         block, gaps = find_gaps(block)
         if gaps is None or self._filler is None:
             return block, None
-        counts, empty = _counted(block), block.xp.all(gaps, axis=1, keepdims=True)
+        counts, empty = _counted(block, gaps)
         with self._lock:
             self._counts = counts if self._counts is None else self._counts + counts
-        return self._filler.fill(block), empty
+        return self._filler.fill_in(block, gaps), empty
 
     def count_elsewhere(self, source: Source) -> None:
         """A cluster's workers have filled the cells, so it takes a pass to count them."""
         if source.remote and self._filler is not None:
-            self._counts = source.reduce(_counted, add, Needs(dense=True))
+            self._counts = source.reduce(_count_in, add, Needs(dense=True))
 
     def tell(self, names: Callable[[], Sequence[str]]) -> None:
         if self._filler and self._counts is not None and self._counts.any():
             announce(gaps_in_words(self._counts, names(), self._filler))
 
 
-def _counted(block: Block) -> Array:
-    """The gaps of each column, without those of empty rows."""
-    xp, gaps = block.xp, block.xp.isnan(block.dense().values)
-    return block.fetch(xp.count_nonzero(gaps & ~xp.all(gaps, axis=1, keepdims=True), axis=0))
+def _counted(block: Block, gaps: Rows) -> tuple[Array, Rows]:
+    """The gaps of each column, without those of empty rows; and a mask of those rows."""
+    xp, empty = block.xp, block.xp.all(gaps, axis=1, keepdims=True)
+    return block.fetch(xp.count_nonzero(gaps, axis=0) - xp.count_nonzero(empty)), empty
+
+
+def _count_in(block: Block) -> Array:
+    return _counted(block, block.xp.isnan(block.dense().values))[0]

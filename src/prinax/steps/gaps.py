@@ -56,8 +56,10 @@ class Filler(NamedTuple):
 
     def fill(self, block: Block) -> Block:
         block, gaps = find_gaps(block)
-        if gaps is None:
-            return block
+        return block if gaps is None else self.fill_in(block, gaps)
+
+    def fill_in(self, block: Block, gaps: Rows) -> Block:
+        """For what `find_gaps` returns."""
         guess = block.load(self.offset)
         if len(self.factors):
             centred = block.filled(guess)

@@ -93,7 +93,7 @@ class Pipeline(NamedTuple):
         if gaps is None:
             return block, None
         weights = weights_of(block) * usable_rows(self.missing, block, gaps)
-        return self.filler.fill(block).weighted(weights), gaps
+        return self.filler.fill_in(block, gaps).weighted(weights), gaps
 
     def lasting(self) -> Step | None:
         """The last step that cannot be undone. The way back ends there."""
