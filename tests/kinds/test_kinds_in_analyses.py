@@ -59,3 +59,8 @@ def test_the_command_fits_saves_reports_and_transforms(name, tmp_path, monkeypat
     for path in "s.csv", "t.csv":
         pd.testing.assert_frame_equal(pd.read_csv(path)[expected.columns], expected)
     assert "The rows could not be checked." in (tmp_path / "r.html").read_text()
+
+
+def test_the_command_keeps_five_kernel_components_of_fewer_columns():
+    result = CliRunner().invoke(app, ["fit", str(EXAMPLES / "iris.csv"), "--kind", "kernel"])
+    assert "Kept 5 components" in result.stdout

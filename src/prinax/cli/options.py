@@ -144,8 +144,9 @@ class Fitting:
             self._count = min(PRESETS[preset].components, table.estimated_rows - 1, table.width)
         else:
             warn_of_depth(table, self.request().steps)
-        if usual := self.request().kind.usual_count:
-            self._count = min(usual, table.estimated_rows - 1, table.width or usual)
+        if usual := (kind := self.request().kind).usual_count:
+            widest = table.width if kind.linear and not self.options["categorical"] else usual
+            self._count = min(usual, table.estimated_rows - 1, widest)
 
     def request(self) -> "Request":
         from prinax.fitting import Request

@@ -33,7 +33,8 @@ def open_input(estimator: Any, data: Any, reset: bool) -> Source:
             validate_data(estimator, data, reset=False, skip_check_array=True)
         return ArraySource(data)
     categorical = fitted.get("categorical") if hasattr(data, "columns") else None
-    source = beside_categories(data, categorical) if categorical else every_column(data)
+    plain = categorical is None or categorical is False
+    source = every_column(data) if plain else beside_categories(data, categorical)
     stand_in = data if hasattr(data, "columns") else np.empty((0, source.width))
     validate_data(estimator, stand_in, reset=reset, skip_check_array=True)
     return source

@@ -61,7 +61,9 @@ class Schema(NamedTuple):
         unasked = [f"{name!r} ({roles[name].value})" for name in found if name not in marked]
         if unasked and wanted is None and not options["columns"] and heading.guessed:
             kept = f"{KEPT_AS_LABELS}: {series(unasked)}."
-            notices = (Message(f"{kept} {option('columns')} overrides this."),)
+            kept += f" {option('columns')} overrides this"
+            texts = any(roles[name] is Role.TEXT for name in found if name not in marked)
+            notices = (Message(kept + f", and {option('categorical')} takes text" * texts + "."),)
         naming = [n for n in found if n == names[0] or roles[n] in (Role.INDEX, Role.IDENTIFIER)]
         joining = [name for name in marked if name in labels and options["metadata"]]
         row_label = next(iter([*joining, *naming, *found, *labels]), None)
