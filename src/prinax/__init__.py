@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from prinax.model import Model as Model
     from prinax.storage.reading import read as read
     from prinax.views.explain.work import explain as explain
+    from prinax.views.loadings import loadings_table as loadings_table
     from prinax.views.report.writing import report as report
 
 __version__ = "0.1.0"
@@ -56,6 +57,7 @@ _HOMES = {
     "model": "Model",
     "storage.reading": "read",
     "views.explain.work": "explain",
+    "views.loadings": "loadings_table",
     "views.report.writing": "report",
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}

@@ -57,6 +57,8 @@ class Counts(Result):
             return f"That is the count of {agreeing}, and {middle} ({', '.join(others)})."
         if not count:
             return "None stands out from chance, or helps to predict hidden cells."
+        if count == 1:
+            return "It stands out from chance, and more would predict hidden cells no better."
         return "They stand out from chance, and more would predict hidden cells no better."
 
     def __getitem__(self, rule: str) -> int:
