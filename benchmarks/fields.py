@@ -87,19 +87,22 @@ def cells():
     yield Row(job, best["prinax"], "scanpy", best["scanpy"], 3, error, None, megabytes, note)
 
 
-def write_genotypes(path, n_samples, n_variants):
-    """Five populations with an F_ST of 0.02 (Balding and Nichols), and 1% missing calls."""
+def write_genotypes(path, n_samples, n_variants, distinct=4000):
+    """Five populations with an F_ST of 0.02 (Balding and Nichols), and 1% missing calls.
+
+    Beyond the first `distinct` samples they repeat, which makes a large file quick to write.
+    """
     from bed_reader import create_bed
 
-    random, groups = np.random.default_rng(0), np.arange(n_samples) % 5
+    random, groups = np.random.default_rng(0), np.arange(distinct) % 5
     places = {"chromosome": ["1"] * n_variants, "bp_position": np.arange(1, n_variants + 1)}
     alleles = {"allele_1": ["A"] * n_variants, "allele_2": ["G"] * n_variants}
     with create_bed(path, n_samples, n_variants, places | alleles) as bed:
         for share in random.uniform(0.05, 0.5, n_variants):
             shares = random.beta(49 * share, 49 * (1 - share), 5)[groups]
-            draws = random.random((3, n_samples), "f4")
+            draws = random.random((3, distinct), "f4")
             calls = (draws[0] < shares).astype("i1") + (draws[1] < shares)
-            bed.write(np.where(draws[2] < 0.01, np.int8(-127), calls))
+            bed.write(np.resize(np.where(draws[2] < 0.01, np.int8(-127), calls), n_samples))
 
 
 def genotypes():
@@ -197,17 +200,16 @@ def write_cells(path, n_cells):
 
 # The child reports its own peak, since what the system reports for it starts from the parent's.
 FIT = """
-import sys, time, prinax
-began = time.perf_counter()
+import sys, prinax
 prinax.fit(sys.argv[1], int(sys.argv[2]), preset=sys.argv[3])
 peak = next(line for line in open("/proc/self/status") if line.startswith("VmHWM"))
-print(time.perf_counter() - began, int(peak.split()[1]) * 1024 / 1e6)
+print(int(peak.split()[1]) * 1024 / 1e6)
 """
 
 
-def memory():
+def memory(ending=""):
     """The peak resident memory of a whole process that fits a file, on Linux."""
-    yield "\n| File | MB on disk | Seconds | Peak MB |\n" + "| --- " * 4 + "|"
+    yield "\n| File | MB on disk | Peak MB |\n" + "| --- " * 3 + "|"
     files = [
         (
             f".h5ad, {n:,} cells",
@@ -216,7 +218,7 @@ def memory():
             "50",
             "single-cell",
         )
-        for n in (100_000, 600_000)
+        for n in (100_000, 500_000)
     ] + [
         (
             f".bed, {n:,} × 100,000",
@@ -225,16 +227,18 @@ def memory():
             "4",
             "genotypes",
         )
-        for n in (10_000, 100_000)
+        for n in (12_000, 60_000)
     ]
     for title, write, name, *how in files:
+        if not name.endswith(ending):
+            continue
         with tempfile.TemporaryDirectory() as folder:
             write(path := Path(folder, name))
             done = subprocess.run(
                 [sys.executable, "-c", FIT, path, *how], check=True, capture_output=True
             )
-            seconds, peak = map(float, done.stdout.split())
-            yield f"| {title} | {path.stat().st_size / 1e6:,.0f} | {seconds:.1f} | {peak:,.0f} |"
+            peak = float(done.stdout)
+            yield f"| {title} | {path.stat().st_size / 1e6:,.0f} | {peak:,.0f} |"
 
 
 JOBS = {job.__name__: job for job in (cells, genotypes, climate, row, memory)}

@@ -84,6 +84,14 @@ def test_a_file_without_any_missing_call(path, either_way, tmp_path):
         model.transform(written(own, calls))
 
 
+def test_lanczos_stays_on_the_packed_variants_of_many_samples(tmp_path, monkeypatch):
+    monkeypatch.setattr(genotypes, "KERNEL_WORTHY", 0)
+    monkeypatch.delattr(bed_reader.open_bed, "read")  # It alone decodes samples.
+    shares = np.linspace(0.1, 0.9, 2000)[:, None] ** np.linspace(0.5, 2, 1000)
+    calls = np.random.default_rng(0).binomial(2, shares).astype("i1")
+    assert_exact(prinax.fit(written(tmp_path / "g.bed", calls), 1, solver="lanczos"), calls)
+
+
 def test_weights_and_an_empty_sample_give_the_arrays_result(path, either_way, tmp_path):
     calls = bed_reader.open_bed(path).read(np.s_[:, :200], "float64")
     for options, row in ({"weights": np.arange(120) % 3 + 1}, 1), ({}, np.nan):

@@ -192,10 +192,7 @@ class ContainerSource(FileSource):
             return ()
 
         def empty(block: Block) -> Array:
-            gaps = np.isnan(block.values[0])
-            if gaps.any():
-                gaps[gaps] = np.isnan(block.values[:, gaps]).all(axis=0)
-            return np.asarray(gaps)
+            return np.asarray(np.isnan(np.fmax.reduce(block.values, axis=0)))
 
         # Only a field that begins with a gap needs a pass to tell.
         top = self._with_gaps(np.asarray(self.first.values[:1]))

@@ -84,6 +84,9 @@ class Field(Container):
             return result[:, list(match(titles, self.names).values())]
         return result
 
+    def row_index(self) -> Any:
+        return self.field.indexes.get(self.along)
+
     def laid_out(self, values: Rows, names: Sequence[str], along: Any, coords: Any) -> Any:
         """On this field's grid where the names are its cells, and otherwise side by side."""
         import xarray as xr

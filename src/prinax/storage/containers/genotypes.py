@@ -64,8 +64,9 @@ class GenotypeSource(Stream):
         """`fill` stands in for each variant's missing calls."""
         self.calls, self.variants, self.fill = calls, variants, fill
         self.n_rows, self.width = calls.shape[0], len(variants)
-        self.compiled = calls.shape[0] * self.width >= KERNEL_WORTHY
-        if self.compiled:  # A step on packed calls takes less than one on floats in memory.
+        # Only the variants count as `compiled`, so Lanczos takes them and not the slow samples.
+        self._large = calls.shape[0] * self.width >= KERNEL_WORTHY
+        if self._large:  # A step on packed calls takes less than one on floats in memory.
             self.read_cost = -1.5e-10
 
     def only(self, columns: Array) -> Source:
@@ -91,7 +92,7 @@ class GenotypeSource(Stream):
             del strip, calls
 
     def transposed(self) -> "_Variants | None":
-        return _Variants(self) if self.compiled else None
+        return _Variants(self) if self._large else None
 
     def reduce_panels(self, fn: Callable[[Block, slice], T], merge: Merge[T]) -> T | None:
         if (variants := self.transposed()) is None:
