@@ -148,3 +148,14 @@ def test_repeated_names_are_numbered_in_every_form(tmp_path, form):
     assert "repeats the names 'a'" in model.notices[0]
     assert_array_equal(model.mean.round(9), table.mean().round(9))
     assert_allclose(model.transform(data), model.transform(table.to_numpy()), atol=1e-12)
+
+
+def test_a_model_knows_its_codes_in_new_rows(tmp_path):
+    coded = WEATHER.fillna(-999)
+    coded.to_csv(path := tmp_path / "coded.csv", index=False)
+    prinax.fit(prinax.read(path, missing_values=["-999"]), 2, missing="mean").save(tmp_path / "m")
+    model = prinax.load(tmp_path / "m")
+    expected = np.asarray(prinax.fit(WEATHER, 2, missing="mean").transform(WEATHER))
+    written = pd.read_csv(model.transform(path, to=tmp_path / "s.csv"))[["PC1", "PC2"]]
+    for scores in written, *map(model.transform, (path, coded, coded[list(model.columns)].values)):
+        np.testing.assert_allclose(scores, expected, atol=1e-9)

@@ -70,6 +70,7 @@ class Source(ABC):
     dtype: DType = FLOAT64  # of the results
     notices: tuple[str, ...] = ()
     origin = Origin()
+    gap_codes: tuple[float, ...] = ()  # the numbers that it reads as gaps
     layer = ""  # which of a container's matrices this is
     grid: Grid = ()  # of a field, whose cells are the columns
 

@@ -54,6 +54,7 @@ SCALARS: Checks = {
     "outliers": lambda value: _is(int)(value) and value < 2**63,
     "n_samples": lambda value: _is(int)(value) and value < 2**63,
     "indicators": _is(int),
+    "gap_codes": lambda value: type(value) is list and all(map(_is(float, least=-1e308), value)),
     "layer": _is(str),
     "grid": is_grid,
     "effective_samples": lambda value: _is(int, float)(value) and value > 1,
@@ -172,7 +173,7 @@ def _from_version_1(header: dict[str, Any], n_features: int) -> dict[str, Any]:
     ]
     added = {"kind": {"name": "classical"}, "n_columns": n_features // (lags + 1), "aside": []}
     added |= {"weight_kind": "frequency" if header["weights"] else None, "outliers": 0}
-    added |= {"of_matrix": False, "layer": "", "grid": []}
+    added |= {"of_matrix": False, "gap_codes": [], "layer": "", "grid": []}
     return (
         header | added | {"indicators": 0, "max_missing": 1.0, "steps": list(filter(None, steps))}
     )

@@ -22,6 +22,14 @@ def find_gaps(block: Block) -> tuple[Block, Rows | None]:
     return block, block.xp.isnan(block.values)
 
 
+def with_codes_as_gaps(codes: Sequence[float], block: Block) -> Block:
+    block = block.shifted(None)
+    cells = block.cells
+    for code in codes:
+        cells = block.xp.where(cells == code, np.nan, cells)
+    return block.with_cells(cells)
+
+
 def usable_rows(missing: str, block: Block, gaps: Rows) -> Array:
     """A fit leaves out the rows without any value, or under "drop" those with any gap."""
     return ~block.fetch((block.xp.any if missing == "drop" else block.xp.all)(gaps, axis=1))

@@ -30,6 +30,7 @@ class Pipeline(NamedTuple):
     weight_kind: str | None = None  # as given; or "relative", for weights that are not whole
     of_matrix: bool = False  # it was given a covariance matrix, so it knows no means
     outliers: int = 0  # the rows that the kind of PCA set aside
+    gap_codes: tuple[float, ...] = ()  # such as -999, which mark a gap in new rows too
     layer: str = ""
     grid: Grid = ()
 

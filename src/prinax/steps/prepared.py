@@ -10,7 +10,7 @@ import numpy as np
 from prinax.core import Array, Block, CellError, Merge, Needs, Rows, Source, T, weights_of
 from prinax.core import weights as weighing
 from prinax.errors import PrinaxError, announce, counted, series
-from prinax.steps.gaps import find_gaps, usable_rows, without_gappy_rows
+from prinax.steps.gaps import find_gaps, usable_rows, with_codes_as_gaps, without_gappy_rows
 from prinax.steps.pipeline import Pipeline
 from prinax.steps.step import LabelColumns, Step, only_rows, run, with_result
 from prinax.storage import as_source, on_device
@@ -44,6 +44,8 @@ class Prepared:
         if pipeline is None:
             named = self.given.schema.spelled([weights])[0] if isinstance(weights, str) else None
             pipeline = Pipeline(numbers.names, numbers.width, named or self.weighted)
+            if self.given.gap_codes:
+                pipeline = pipeline._replace(gap_codes=self.given.gap_codes)
             if self.given.layer or self.given.grid:
                 pipeline = _of_container(pipeline, self.given)
         elif numbers.width != pipeline.n_columns and not (wanted and numbers.names):
@@ -90,7 +92,10 @@ class Prepared:
 
     def stepped(self) -> Source:
         """Every row that has a result, with its gaps."""
-        return self.pipeline.apply(self.numbers, self.backwards, self.labels)
+        numbers, codes = self.numbers, self.pipeline.gap_codes
+        if codes and not set(codes) <= set(self.given.gap_codes):
+            numbers = numbers.then(partial(with_codes_as_gaps, codes))
+        return self.pipeline.apply(numbers, self.backwards, self.labels)
 
     def checked(self, source: Source | None = None) -> Source:
         """The stepped rows, or these, with an error at any value that the fit would refuse."""

@@ -32,6 +32,7 @@ class ClusterFiles(Watched, ClusterSource):
         self._files, self.read_cost = files, 1e-8
         for name in ("names", "width", "dtype", "narrow", "notices", "schema", "origin", "real"):
             setattr(self, name, getattr(files, name))
+        self.gap_codes = files.gap_codes
         # What is not arithmetic is left to this process.
         for name in ("column", "labels_at", "locate", "_dates"):
             setattr(self, name, getattr(files, name))

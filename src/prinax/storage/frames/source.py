@@ -211,7 +211,7 @@ class Likened(Watched):
     def _resemble(self, likeness: Any) -> None:
         self._likeness, self.width, self.names = likeness, likeness.width, likeness.names
         self.dtype, self.density, self.notices = likeness.dtype, likeness.density, likeness.notices
-        self.real = getattr(likeness, "real", None)
+        self.real, self.gap_codes = getattr(likeness, "real", None), likeness.gap_codes
 
     @cached_property
     def schema(self) -> Schema:
