@@ -148,6 +148,11 @@ def test_numbers_are_removed_as_groups_or_slopes_in_spite_of_gaps_and_weights(fo
     assert_allclose(model.transform(data), prinax.fit(expected, 2, **options).transform(expected))
 
 
+def test_an_estimator_refuses_a_step_that_needs_labels():
+    with pytest.raises(PrinaxError, match="no label columns for remove-effect"):
+        prinax.PCA(2, steps=["remove-effect:plate"]).fit(confounded_table())
+
+
 def test_a_model_file_does_not_name_the_batches(tmp_path):
     table = confounded_table().assign(site=["Ward Seven", "Ward Nine"] * 30)
     prinax.fit(table, 2, steps=[RemoveEffect("site")]).save(tmp_path / "m")

@@ -91,6 +91,11 @@ def test_weights_broadcast_by_label(field):
             prinax.fit(field, 2, column_weights=weights)
 
 
+def test_row_weights_are_matched_by_their_times(field):
+    weights = xr.DataArray(np.arange(40) % 4, {"time": field["time"]})
+    assert_exact(prinax.fit(field, 2, weights=weights[::-1]), np.repeat(SEA, weights, axis=0))
+
+
 def test_rows_run_along_a_named_dimension_of_a_field_of_any_rank():
     values = signal(12, 24).reshape(12, 2, 3, 4)
     field = xr.DataArray(values.transpose(1, 0, 2, 3), dims=("time", "member", "level", "x"))

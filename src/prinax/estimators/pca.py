@@ -169,6 +169,10 @@ class PCA(Exportable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
 
     def _fit(self, data: Any, weights: Any) -> Prepared:
         request = self._request(weights)
+        if step := next((step for step in request.steps if step.labels()), None):
+            raise PrinaxError(
+                f"An estimator has no label columns for {step.name()}. Use prinax.fit."
+            )
         self._forget()
         source = open_input(self, data, reset=True)
         if self.svd_solver == "arpack" and self.n_components is None and source.n_rows:

@@ -15,6 +15,8 @@ _is_pandas = made_by("pandas", having="iloc")
 
 def in_row_order(values: Any, given: Source, name: str) -> Array:
     """The values of the option `name`, matched by label where both they and the rows have any."""
+    if made_by("xarray", having="to_series")(values) and values.ndim == 1 and values.indexes:
+        values = values.to_series()
     if not _is_pandas(values):
         return np.asarray(on_host(values))
     values = values.iloc[:, 0] if values.shape[1:] == (1,) else values
