@@ -12,7 +12,7 @@ from sklearn.preprocessing import scale
 from threadpoolctl import threadpool_info
 
 import prinax
-from benchmarks.harness import HEADER, Row, peak_megabytes, race
+from benchmarks.harness import HEADER, Row, race
 
 
 def signal(n, d, seed=0):
@@ -47,16 +47,15 @@ def large_kernel():
     """No peer holds this kernel, so the exact fit stands beside its own approximation."""
     rows = signal(100_000, 40)
     rows = (rows - rows.mean(axis=0)) / rows.std(axis=0)
-    found, seconds, megabytes = [], [], []
+    found, seconds = [], []
     for kind in "kernel", "kernel:landmarks=1000":
         began = time.perf_counter()
-        megabytes.append(
-            peak_megabytes(lambda kind=kind: found.append(prinax.fit(rows, 8, kind=kind)))
-        )
+        found.append(prinax.fit(rows, 8, kind=kind))
         seconds.append(time.perf_counter() - began)
     error = worst(found[1].eigenvalues, found[0].eigenvalues)
     job, peer = "kernel, RBF, 100,000 × 40, 8: fit", "1,000 landmarks"
-    yield Row(job, seconds[0], peer, seconds[1], peer_error=error, megabytes=megabytes[0])
+    note = f"{found[0].solver.passes} passes; run it alone under time -v for its peak memory"
+    yield Row(job, seconds[0], peer, seconds[1], peer_error=error, note=note)
 
 
 def adjusted_share(rows, components):

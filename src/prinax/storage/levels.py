@@ -4,18 +4,22 @@ import re
 import tempfile
 import weakref
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from operator import iadd
 from threading import Lock
 from typing import Any, cast
 
 import numpy as np
 
 from prinax.core import Array, Source
+from prinax.core.threads import fold, own_threads
 from prinax.schema.names import is_absent
 from prinax.storage import made_by
 
 NO_GROUP = "(missing)"
 MOST_TRACKED = 30_000  # distinct cells of a column; any further ones share the next number
 IN_MEMORY = 32 << 20  # bytes of codes, beyond which a stream's go to a temporary file
+THREADED = 20_000  # rows
 _WHOLE = re.compile(r"(-?\d+)\.0+")
 
 Factor = tuple[Sequence[object], Array]  # distinct cells, and each row's place among them
@@ -92,7 +96,7 @@ class Codes:
         if source.remote:  # Its blocks must know their rows' numbers.
             cast(Any, source).count()
         for columns in _pieces(source, source.schema.spelled(names)):
-            self._add(np.array([self._numbered(*each) for each in enumerate(columns)]).T)
+            self._add(list(columns))
             if not (source.local or source.remote) and 2 * len(names) * self.n_rows > IN_MEMORY:
                 self._spill()
         if self._file is None and len(self._parts) != 1:
@@ -112,9 +116,12 @@ class Codes:
         self.rows_tracked[at] += np.count_nonzero(codes < MOST_TRACKED) if full else len(codes)
         return codes
 
-    def _add(self, codes: Array) -> None:
-        self._parts.append(codes)
-        self.n_rows += len(codes)
+    def _add(self, columns: list[Any]) -> None:
+        # Arrow and polars number a column without the interpreter's lock.
+        with own_threads() if len(columns[0]) >= THREADED else nullcontext(1) as workers:
+            codes = fold([*enumerate(columns)], lambda x: [self._numbered(*x)], iadd, workers)
+        self._parts.append(np.array(codes).T)
+        self.n_rows += len(columns[0])
 
     def _spill(self) -> None:
         if self._file is None:
