@@ -149,6 +149,15 @@ def test_the_state_survives_other_menus_and_the_way_back(browser, report):
         assert traces(page, "name") == ["OlympicG", "Decastar"]
 
 
+def test_a_double_click_in_the_legend_isolates_a_group(browser, report):
+    with opened(browser, report) as page:
+        page.select_option("#colour", label="Unusual rows")
+        page.locator("#view .legendtoggle").last.dblclick()
+        page.wait_for_selector("text=rows: Unusual rows is unusual")
+        page.select_option("#x", index=2)
+        assert traces(page, "name") == ["unusual"]
+
+
 def test_tables_and_figures_can_be_taken_out(browser, report):
     with opened(browser, report) as page:
         files = {

@@ -83,6 +83,8 @@ def associations(
 def _readings(name: str, cells: Array) -> Iterator[tuple[str, str, Array]]:
     """A label as numbers, as codes of groups, or as both. NaN is a gap."""
     if (amounts := as_amounts(cells)) is None:
+        if 2 * len(set(cells.tolist())) > len(cells) + 2:  # Names, which are slow to sort.
+            return
         groups, codes = group_rows(cells)
         yield name, "η", np.where(np.array(groups, object)[codes] == NO_GROUP, np.nan, codes)
     elif amounts.dtype.kind == "M":

@@ -18,7 +18,7 @@ from prinax.model import Model
 from prinax.model.summary import preparation
 from prinax.results.labelled import Labelled, Result, Table, labelled
 from prinax.results.paper import PAPER_FORMATS, TEXT_FORMATS, Paper, PaperRow, write_workbook
-from prinax.views.rotated import as_shown, unrotated
+from prinax.views.rotated import as_shown, is_oblique, unrotated
 
 SHEET_ROWS, SHEET_COLUMNS = 1_040_000, 16_382
 
@@ -101,7 +101,7 @@ def loadings_table(
         ],
     ]
     rotation = model if isinstance(model, Rotation) else None
-    if oblique := rotation is not None and rotation.method != "varimax":
+    if oblique := is_oblique(shown):
         pairs = zip(shown.component_names, np.asarray(model.correlations), strict=True)
         groups.append([row(f"Correlation with {name}", values, decimals) for name, values in pairs])
     caption = "Pattern loadings" if oblique else "Loadings"

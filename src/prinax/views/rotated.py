@@ -58,5 +58,9 @@ def as_shown(model: Any) -> Model:
     return _Pattern(model.model.pipeline, found._replace(eigenvalues=variance), model.model.notices)
 
 
+def is_oblique(model: Model) -> bool:
+    return isinstance(model.kind, RotatedView) and model.kind.method != "varimax"
+
+
 def unrotated(model: Any) -> Model:
     return fitted(getattr(model, "model", model), PLOTS)

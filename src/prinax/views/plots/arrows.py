@@ -17,7 +17,7 @@ from prinax.storage import on_host
 from prinax.views.plots import style
 from prinax.views.plots.labels import Labels
 from prinax.views.plots.style import BLUE, GREY, INK, MANY_MARKS, PALE, Component
-from prinax.views.rotated import as_shown
+from prinax.views.rotated import as_shown, is_oblique
 from prinax.views.sampling import largest
 
 SAME_AXIS = 0.9  # the least |cosine| of two components that are called the same
@@ -45,7 +45,8 @@ def correlation_circle(
     picked, cut = longest(tips, most)
     labels = _frame(ax, model, plane, 1.0)
     if len(plane) == 2:
-        ax.add_patch(Circle((0, 0), 1, fill=False, color=GREY, linewidth=0.8))
+        if not is_oblique(model):  # On components that correlate, an arrow can be longer than 1.
+            ax.add_patch(Circle((0, 0), 1, fill=False, color=GREY, linewidth=0.8))
         rest = np.delete(tips, picked, axis=0)
         many = len(rest) > MANY_MARKS
         ax.scatter(rest[:, 0], rest[:, 1], s=2 if many else 7, color=PALE, lw=0, rasterized=many)

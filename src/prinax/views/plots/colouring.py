@@ -95,7 +95,7 @@ def _grouped(title: str, texts: list[str], amounts: Array | None = None) -> Colo
     if amounts is not None:
         own = own[np.argsort(amounts[firsts[own]])]
         if len(own) > 2:  # Colours that run from dark to light show the order.
-            paints = list(map(to_hex, colormaps["viridis"](np.linspace(0, 0.94, len(own)))))
+            paints = list(map(to_hex, colormaps["viridis"](np.linspace(0, 0.88, len(own)))))
     groups = list(map(Group, names[own], paints, cycle(MARKERS)))
     index = np.full(len(names), len(groups))
     index[own] = np.arange(len(own))

@@ -11,6 +11,7 @@ from prinax.steps import Diff, Lags, Log, Step
 from prinax.steps.categories import Categories
 from prinax.views.explain.setting import SCALINGS
 from prinax.views.plots.overview import Overview
+from prinax.views.rotated import is_oblique
 from prinax.views.words import brief_names, distinct, in_prose, percent, short
 
 
@@ -53,7 +54,7 @@ def analysed(overview: Overview) -> Iterator[str]:
     if model.kind.name() != "classical":
         yield f"Method: {model.kind.words()}."
     if rotation := overview.rotation:
-        related = "unrelated" if rotation.method == "varimax" else "free to correlate"
+        related = "free to correlate" if is_oblique(overview.shown) else "unrelated"
         yield (
             f"The components were rotated ({rotation.method}), so that each column counts in few "
             f"of them. They are called RC1, RC2, …, are {related}, and together hold the same "

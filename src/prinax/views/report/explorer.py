@@ -34,6 +34,7 @@ class Explorer(NamedTuple):
     n_rows: int
     n_variables: int  # whose loadings it holds
     n_components: int  # on so many components
+    digits: int  # of the scores
 
 
 def explorer(overview: Overview, tables: dict[str, Any], budget: int) -> Explorer:
@@ -65,7 +66,13 @@ def explorer(overview: Overview, tables: dict[str, Any], budget: int) -> Explore
     if len(rows) < sample.n_rows:
         extra = f", with the {min(len(worst), len(rows)):,} {kind}" * (len(worst) > 0)
         drawn = f"A random sample is drawn{extra}: {len(rows):,} of the {sample.n_rows:,} rows."
-    return Explorer(text, drawn, len(rows), len(variables["names"]), len(variables["loadings"]))
+    counts = len(rows), len(variables["names"]), len(variables["loadings"])
+    return Explorer(text, drawn, *counts, _digits(sample.scores.size))
+
+
+def _digits(count: int) -> int:
+    """Of each number in a table that can be taken out. A large one must be brief."""
+    return 10 if count <= 20_000 else 5
 
 
 def _json(fields: Any) -> str:
@@ -90,7 +97,9 @@ def _rows(overview: Overview, rows: Array, cells: RowCells, indices: Array) -> d
     fields = {
         "axes": [component_label(model, index) for index in sample.components],
         "prefix": model.kind.prefix,
-        "scores": [rounded(column[rows], 5) for column in sample.scores.T],
+        "scores": [
+            rounded(column[rows], _digits(sample.scores.size)) for column in sample.scores.T
+        ],
         "names": [short(sample.rows.name(row), LONGEST_TEXT) for row in rows],
         "naming": short(sample.rows.given.naming or "", LONGEST_TEXT),
         "numbers": sample.rows.numbers[rows].tolist() if len(sample.components) == 1 else None,
@@ -134,7 +143,7 @@ def _variables(overview: Overview, held: Array, cells: RowCells, budget: int) ->
         "names": names,
         "brief": {at: brief[i] for at, i in enumerate(indices) if brief[i] != names[at]},
         "total": width,
-        "loadings": [rounded(column, 5) for column in loadings.T],
+        "loadings": [rounded(column, _digits(loadings.size)) for column in loadings.T],
         "stretch": rounded(stretch[:count], 5),
         "communalities": rounded(communalities(overview.model)[indices], 4),
         "means": _means(overview, indices),

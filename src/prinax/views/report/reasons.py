@@ -28,7 +28,8 @@ class Reasons:
         t2, q = t2 / (self.limits.t2 or np.inf), q / (self.limits.q or np.inf)
         what = "is extreme" if t2 > q else "breaks the usual pattern"
         verdict = f"{what} ({max(t2, q):,.{1 if max(t2, q) >= 1.05 else 2}f} times the limit)"
-        if causes := self._extremes(values) if t2 > q else self._misfits(values):
+        # A row can be extreme on a weak component without any extreme value.
+        if causes := (t2 > q and self._extremes(values)) or self._misfits(values):
             return f"{verdict}: {'; and '.join(causes)}."
         return f"{verdict}, by a little in each of several columns."
 

@@ -13,6 +13,7 @@ from prinax.results.labelled import Table
 from prinax.views.loadings import communalities
 from prinax.views.plots.overview import Overview
 from prinax.views.plots.weights import heaviest_variables
+from prinax.views.rotated import is_oblique
 from prinax.views.sampling import EXTREMES
 from prinax.views.words import brief_names, short
 
@@ -35,8 +36,8 @@ def tables(overview: Overview) -> Tables:
         summary = replace(summary, columns=columns)
     shown = {"variance": replace(summary, corner="Component"), "loadings": _loadings(overview)}
     whole = {"variance": _variance(model)}
-    if (rotation := overview.rotation) and rotation.method != "varimax":
-        whole["correlations"] = rotation.correlations.table()
+    if (rotation := overview.rotation) and is_oblique(model):
+        whole["correlations"] = replace(rotation.correlations.table(), corner="Component")
         shown["correlations"] = replace(whole["correlations"], style=".3f")
     if found := overview.associations:
         whole["associations"], cells = found.table(), {"Measure": list(found.measures)}

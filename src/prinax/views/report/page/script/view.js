@@ -46,8 +46,10 @@ function drawView() {
 // A click in the legend is a filter like any other.
 function followLegend() {
   const field = fields[state.colour];
-  const hidden = new Set(view.data.filter((trace) => trace.visible === "legendonly").map((trace) => trace.legendrank));
-  const levels = field.groupOf.flatMap((group, level) => (hidden.has(group) ? [] : [level]));
+  const visible = new Map(view.data.map((trace) => [trace.legendrank, trace.visible === true]));
+  // A group that the other filters have emptied has no entry, and stays as it was.
+  const before = state.filters[state.colour]?.levels;
+  const levels = [...field.groupOf.keys()].filter((level) => visible.get(field.groupOf[level]) ?? before?.includes(level) ?? true);
   change({ filter: state.colour, filters: filtersWith(state.colour, { levels }) });
 }
 
