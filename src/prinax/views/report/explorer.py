@@ -23,7 +23,8 @@ from prinax.views.words import brief_names, short, to_spread
 
 WORST = 1_000  # unusual rows that are drawn besides the random ones
 MOST_LABELS, LONGEST_TEXT = 50, 200
-FEWEST_VARIABLES, MOST_CELLS = 24, 200_000  # whose values are held, to colour the rows by
+FEWEST_VARIABLES = 24  # whose values are held, to colour the rows by
+CELL_BYTES = 40  # of the budget for each further value, so that they take about a quarter of it
 MOST_READ = 200_000_000  # cells, of the rows that are searched for their standouts
 MOST_WORK = 2e9  # multiplications, for the reasons
 
@@ -42,7 +43,7 @@ def explorer(overview: Overview, tables: dict[str, Any], budget: int) -> Explore
     worst, kind = _worst(overview)
     others = np.setdiff1d(np.flatnonzero(sample.random), worst)
     ranked = np.concat([worst, others[np.argsort(random_keys(sample.rows.places[others]))]])
-    count = max(FEWEST_VARIABLES, MOST_CELLS // len(ranked))
+    count = max(FEWEST_VARIABLES, budget // (CELL_BYTES * len(ranked)))
     held = heaviest_variables(overview.shown.components[overview.components], count)
     least = 4 * (len(held) + len(sample.components))  # bytes of a row
     ranked = ranked[: max(min(budget // least, MOST_READ // model.n_features), 2 * WORST)]

@@ -187,7 +187,8 @@ def _columns(model: Model, weights: Array, chosen: Array) -> str:
     names, places, indices = model.feature_names, wavelengths(model), np.flatnonzero(chosen)
     if places is None or not len(indices):
         order = indices[np.argsort(-np.abs(weights[indices]).round(9), kind="stable")]
-        return in_prose([column(names, index) for index in order], 4)
+        named = [column(names, index) for index in order[:5]]
+        return in_prose(named + [""] * len(order[5:]), 4)  # The others are only counted.
     joined = (np.diff(indices) == 1) & ~np.isnan(np.diff(places[indices]))
     runs = np.split(indices, np.flatnonzero(~joined) + 1)
     runs.sort(key=lambda run: -np.square(weights[run]).sum())
