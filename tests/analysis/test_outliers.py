@@ -153,3 +153,10 @@ def test_with_lags_each_verdict_keeps_its_date(step):
 def test_what_has_no_limit_is_refused(learn, options, cause):
     with pytest.raises(prinax.PrinaxError, match=cause):
         learn(signal(10, 30), **{"n_components": 2} | options)
+
+
+@pytest.mark.parametrize("lags", [0, 2])
+def test_a_long_table_keeps_its_blame_apart_and_whole(monkeypatch, lags):
+    expected = outliers(DATA, 2, 0.1, lags=lags).to_frame()
+    monkeypatch.setattr("prinax.analysis.outliers.screening.MANY_ROWS", 10)
+    assert outliers(DATA, 2, 0.1, lags=lags).to_frame().equals(expected)

@@ -145,3 +145,13 @@ def test_rows_too_small_to_square_are_normalised_like_any():
     rows = signal(40, 5)
     tiny = rows * np.where(np.arange(40) % 2, 1e-200, 1)[:, None]
     assert_exact(prinax.fit(tiny, 3, normalize="l2"), rows / np.linalg.norm(rows, axis=1)[:, None])
+
+
+def test_a_large_table_is_imputed_roughly_and_its_model_is_still_exact(monkeypatch):
+    gappy = with_gaps(signal(500, 40, decay=0.95), 0.1)
+    settled = prinax.impute(gappy)
+    monkeypatch.setattr(imputation, "MANY_CELLS", 0)
+    model, filled = prinax.fit(gappy, 3, missing="impute"), prinax.impute(gappy)
+    assert model.pipeline.impute_rank > 14  # so that conjugate gradients fill
+    assert_exact(model, filled)
+    assert_allclose(filled, settled, atol=0.05)

@@ -88,7 +88,7 @@ class _Fold:
         self._fill(mean_filler(np.where(counts > 0, means, np.nanmean(values, axis=0))))
 
     def _fill(self, filler: Filler) -> None:
-        self._filled = filler.fill(Block(self._gappy)).values
+        self._filled = filler.fill(Block(self._gappy), 1e-4).values
         self.losses: Array = ((self._filled.take(self._hidden) - self._truth) * self._factors) ** 2
 
     def advance(self, rank: int, scaling: Scaling) -> Array:

@@ -11,13 +11,13 @@ from prinax.core import EPSILON, FLOAT64, Array, Source
 from prinax.errors import ConvergenceError
 from prinax.kinds.kind import Solved
 from prinax.solvers import Columns, Goal, ScaledTable, Scaling, Solution, solve
-from prinax.steps.gaps import Filler, filler_from, mean_filler
+from prinax.steps.gaps import EXACT, Filler, filler_from, mean_filler
 
 MOST_ROUNDS = 1000
 PATIENCE = 150  # rounds, where the rank is not the caller's and a lower one may take its place
 SETTLED = 1e-8  # the largest change in a round, in standard deviations
 # The same where a round takes long and the rank is an estimate, and the cells from which it does.
-ROUGHLY, MANY_CELLS = 1e-3, 500_000
+ROUGHLY, MANY_CELLS = 3e-3, 500_000
 MEMORY = 10  # rounds that the extrapolation looks back on
 
 
@@ -49,8 +49,8 @@ class Imputation:
         self._source, self._scaling, self._solver = source, scaling, solver
         self.passes = 0
 
-    def solve(self, filler: Filler, goal: Goal) -> Solved:
-        table = ScaledTable(filler.apply(self._source), self._scaling)
+    def solve(self, filler: Filler, goal: Goal, error: float = EXACT) -> Solved:
+        table = ScaledTable(filler.apply(self._source, error), self._scaling)
         solution, report = solve(table, goal, self._solver)
         self.passes += report.passes
         return solution, report._replace(passes=self.passes)
@@ -65,15 +65,17 @@ class Imputation:
         if not len(filler.factors):
             return filler, self.solve(filler, goal)
         chart, extrapolation = _Chart(solution, filler), _Anderson()
-        large = solution.columns.n_rows * self._source.width > MANY_CELLS
-        settled = ROUGHLY if large and not insist else SETTLED
+        rough = not insist and solution.columns.n_rows * self._source.width > MANY_CELLS
+        settled, error = (ROUGHLY, ROUGHLY / 3) if rough else (SETTLED, EXACT)
         for _ in range(MOST_ROUNDS if insist else min(PATIENCE, MOST_ROUNDS)):
-            solution, report = self.solve(filler, each_round)
+            solution, report = self.solve(filler, each_round, error)
             improved = _turned_towards(filler_from(solution, rank), filler)
             point, target = chart.point(filler), chart.point(improved)
             change = float(np.abs(target - point).max())
             # Lanczos stops at a residual that leaves more in its vectors than rounding does.
             if change <= max(settled, chart.resolution, 1e-6 * (report.name == "lanczos")):
+                if rough:
+                    return improved, self.solve(improved, goal)
                 if goal.keep == each_round.keep and rank >= goal.at_least:
                     return filler, (solution, report)
                 return filler, self.solve(filler, goal)

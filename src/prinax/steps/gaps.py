@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from prinax.core import FLOAT64, Array, Block, Needs, Rows, Source
+from prinax.core import FLOAT32, FLOAT64, Array, Block, Needs, Rows, Source
 from prinax.errors import counted, series
 from prinax.solvers import Solution
+
+EXACT = 1e-12  # the relative error of a filled row's scores
 
 
 def find_gaps(block: Block) -> tuple[Block, Rows | None]:
@@ -55,37 +57,40 @@ class Filler(NamedTuple):
     scale: Array
     factors: Array
 
-    def apply(self, source: Source) -> Source:
+    def apply(self, source: Source, error: float = EXACT) -> Source:
         if not len(self.factors) and (filled := source.filled_with(self.offset)):
             return filled
-        wrapped = source.then(self.fill, Needs(dense=True))
+        wrapped = source.then(partial(self.fill, error=error), Needs(dense=True))
         wrapped.read_cost += 1e-8
         return wrapped
 
-    def fill(self, block: Block) -> Block:
+    def fill(self, block: Block, error: float = EXACT) -> Block:
         block, gaps = find_gaps(block)
-        return block if gaps is None else self.fill_in(block, gaps)
+        return block if gaps is None else self.fill_in(block, gaps, error)
 
-    def fill_in(self, block: Block, gaps: Rows) -> Block:
+    def fill_in(self, block: Block, gaps: Rows, error: float = EXACT) -> Block:
         """For what `find_gaps` returns."""
         guess = block.load(self.offset)
         if len(self.factors):
             centred = block.filled(guess)
             centred -= guess
             known = block.load(self.factors / self.scale) @ centred.T
-            scores = self._solve(block, block.cast(gaps, FLOAT64), known)
+            scores = self._solve(block, block.cast(gaps, FLOAT64), known, error)
             guess = scores.T @ block.load(self.factors * self.scale)
             guess += block.load(self.offset)
         return block.holding(block.filled(guess))
 
-    def _solve(self, block: Block, gaps: Rows, known: Rows) -> Rows:
+    def _solve(self, block: Block, gaps: Rows, known: Rows, error: float) -> Rows:
         """Solve (I − F diag(gaps) Fᵀ) t = known, which has a column for each row."""
         count, width = self.factors.shape
         # Each row's own matrix must be small, and unshrunk components can make it singular.
         small = count**2 <= 2 * min(width, 100)
         if small and np.linalg.eigvalsh(self.factors @ self.factors.T)[-1] < 1 - 2e-5:
             return _by_elimination(block, self.factors, gaps, known)
-        return _by_conjugate_gradients(block, block.load(self.factors), gaps, known)
+        operands = block.load(self.factors), gaps, known
+        if error > 1e-5 and 1e-10 < float(block.xp.max(block.xp.abs(known))) < 1e10:
+            operands = tuple(block.cast(x, FLOAT32) for x in operands)
+        return block.cast(_by_conjugate_gradients(block, error, *operands), FLOAT64)
 
 
 def gaps_in_words(gaps: Array, names: Sequence[str], filler: Filler) -> str:
@@ -127,11 +132,13 @@ def _by_elimination(block: Block, factors: Array, gaps: Rows, known: Rows) -> Ro
     return table[:, count, :]
 
 
-def _by_conjugate_gradients(block: Block, factors: Rows, gaps: Rows, known: Rows) -> Rows:
+def _by_conjugate_gradients(
+    block: Block, error: float, factors: Rows, gaps: Rows, known: Rows
+) -> Rows:
     xp = block.xp
     scores, residual, direction = xp.zeros_like(known), known, known
     size = xp.sum(residual * residual, axis=0)
-    enough = size * 1e-24
+    enough = size * error**2
     # Exact arithmetic would need no more rounds than there are components.
     for _ in range(4 * known.shape[0] + 10):
         active = size > enough

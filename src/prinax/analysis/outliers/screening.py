@@ -1,6 +1,6 @@
 """The result of `outliers` and of a monitor's `check`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from operator import add
 from typing import Any
@@ -13,7 +13,16 @@ from prinax.analysis.outliers.alarms import (
     alarms_in_words,
     episode_table,
 )
-from prinax.analysis.outliers.distances import CHANGE, GAP, SOUND, Gauge, Verdicts
+from prinax.analysis.outliers.distances import (
+    CHANGE,
+    GAP,
+    SHARES,
+    SOUND,
+    VARIABLES,
+    WIDTH,
+    Gauge,
+    Verdicts,
+)
 from prinax.analysis.outliers.limits import Limits
 from prinax.analysis.outliers.residuals import row_numbers
 from prinax.core import FLOAT64, Array, Block, Needs, Rows
@@ -23,6 +32,7 @@ from prinax.options import ALARM_AFTER
 from prinax.results.labelled import Names, Result, Table, labelled
 from prinax.steps.prepared import Prepared
 
+MANY_ROWS = 100_000  # from which a table of blame for every row takes longer than the verdicts
 PRINTED = 10  # flagged rows
 PERCENTS = np.array([f" {percent}%" for percent in range(101)], object)
 
@@ -37,16 +47,26 @@ class Screening(Result):
         self.model, self.limits = model, limits
         self.t2_limit, self.q_limit, self.alpha = limits
         self._rows, self._source, self._gauge = rows, rows.stepped(), gauge
-        judge = partial(self._gauge.judge, limits=limits)
-        self._table = self._source.kept(self._source.map(judge, self._gauge.needs(self._source)))
+        self._blamed: list[tuple[Array, Array]] = []
+        self._table = self._judged(briefly=(self._source.n_rows or 0) > MANY_ROWS)
         self._lazy = not isinstance(self._table, np.ndarray)
         verdicts = Verdicts.of(self._table, limits)
         self.t2, self.q, self.flagged = verdicts.t2, verdicts.q, verdicts.flagged
 
+    def _judged(self, briefly: bool) -> Rows:
+        judge: Callable[[Block], Rows] = partial(self._gauge.judge, limits=self.limits)
+        judge = partial(_briefly, judge, self._blamed) if briefly else judge
+        return self._source.kept(self._source.map(judge, self._gauge.needs(self._source)))
+
     @cached_property
     def verdicts(self) -> Verdicts:
         """The results for each row as NumPy arrays. For Dask data, this computes them."""
-        return Verdicts.of(np.asarray(self._table), self.limits)
+        table = np.asarray(self._judged(briefly=False) if self._lazy else self._table)
+        if table.shape[1] < WIDTH:
+            table = np.pad(table, ((0, 0), (0, WIDTH - VARIABLES)))
+            for numbers, blame in self._blamed:
+                table[numbers - (self._rows.kept.start or 0), VARIABLES:] = blame
+        return Verdicts.of(table, self.limits)
 
     @cached_property
     def rows(self) -> Names:
@@ -131,6 +151,16 @@ class Checking(Screening):
             return super().parts()
         table = [episode_table(self.episodes, PRINTED)] * self.alarm
         return [*super().parts(), alarms_in_words(len(self.episodes), self.alarm_after), *table]
+
+
+def _briefly(
+    judge: Callable[[Block], Rows], blamed: list[tuple[Array, Array]], block: Block
+) -> Rows:
+    """The verdicts without their blame, which only the few flagged rows have."""
+    table = block.fetch(judge(block))
+    rows = np.flatnonzero(table[:, SHARES])
+    blamed.append((block.start + rows, table[rows, VARIABLES:]))
+    return block.load(table[:, :VARIABLES], FLOAT64)
 
 
 def _parts(gauge: Gauge, statistic: str, block: Block) -> Rows:
