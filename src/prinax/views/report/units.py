@@ -33,9 +33,9 @@ class Wording(NamedTuple):
 
     @property
     def usual(self) -> str:
-        """The mean of logs, taken back, is no average."""
+        """The mean of logs taken back is no average, nor is one without the outliers."""
         logged = self.are_own and self._altering
-        return "a typical value" if logged else "an average"
+        return "a typical value" if logged or self.model.n_set_aside else "an average"
 
     @property
     def verb(self) -> str:

@@ -85,7 +85,7 @@ function arrowTips() {
     const sector = (Math.round(Math.atan2(tip[1], tip[0]) * MOST_ARROWS / (2 * Math.PI)) + MOST_ARROWS) % MOST_ARROWS;
     return !sectors.has(sector) && sectors.add(sector);
   };
-  const candidates = tips.length > 3 * MOST_ARROWS ? tips.filter((x) => x.length > 0.2 * tips[0].length).filter(isFirstOfSector) : tips;
+  const candidates = tips.length > 3 * MOST_ARROWS ? tips.filter((x) => x.length > 0.2 * tips[0].length).filter(isFirstOfSector) : tips.filter((x) => x.length > 0);
   const drawn = new Set(state.arrows ? candidates.slice(0, MOST_ARROWS) : []);
   return tips.filter((arrow) => drawn.has(arrow) || arrow.variable === state.variable)
     .map(({ variable, tip }) => ({ variable, tip: tip.map((x) => x * stretch), color: variable === state.variable ? RED : INK }));
