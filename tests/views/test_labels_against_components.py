@@ -33,6 +33,12 @@ def test_numbers_get_pearsons_test_and_groups_the_analysis_of_variance():
             assert found.p_value[row, at] == pytest.approx(p)
 
 
+def test_a_column_that_was_fitted_is_not_tested(iris):
+    table = iris.assign(half=["a", "b"] * 75)
+    described = prinax.describe(prinax.fit(table, 2, categorical=["Species"]), table)
+    assert list(described.labels.strength.rows) == ["half"]
+
+
 def test_weights_count_as_repeated_rows():
     weights = np.arange(200) % 4
     found = associations(MODEL, {"x": NOISE}, SCORES, weights * 1.0)

@@ -10,6 +10,7 @@ from prinax.analysis.groups import NO_GROUP, group_rows
 from prinax.core import FLOAT64, Array
 from prinax.model import Model
 from prinax.results.labelled import Labelled, Result, Table, labelled
+from prinax.steps.categories import categories_of
 
 FEWEST_ROWS = 4
 AS_GROUPS = " (as groups)"
@@ -65,8 +66,10 @@ def associations(
         return None
     scores = scores * ~model.decomposition.null[:count]
     names, measures, found, in_runs = [], [], [], []
-    for label, cells in labels.items():
-        for name, measure, values in _readings(label, cells):
+    # A column that shaped the components goes with them by design, so no test applies to it.
+    fitted = step.columns if (step := categories_of(model.steps)) else ()
+    for label in (label for label in labels if label not in fitted):
+        for name, measure, values in _readings(label, labels[label]):
             known = ~np.isnan(values) & (weights > 0)
             if tested := _tested(values[known], measure == "η", scores[known], weights[known]):
                 names.append(name)
