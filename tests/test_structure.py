@@ -65,7 +65,7 @@ def public_functions():
         yield from filter(inspect.isfunction, methods)
 
 
-@pytest.mark.parametrize("function", public_functions(), ids=lambda f: f.__qualname__)
+@pytest.mark.parametrize("function", list(public_functions()), ids=lambda f: f.__qualname__)
 def test_a_public_function_names_its_arguments_and_has_an_example(function):
     text, own = function.__doc__ or "", inspect.signature(function).parameters.keys() - {"self"}
     assert [name for name in own if not re.search(rf"\b{name}\b", text)] == []

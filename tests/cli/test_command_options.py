@@ -48,10 +48,13 @@ def check_works_or_is_refused(run, file, *options):
         assert any(flag in error for flag in flags if flag.startswith("-")), (flags, error)
         assert not {"s.csv", "m"} & set(os.listdir())
         return False
-    scores = pd.read_csv("s.csv").filter(like="PC")
+    scores = pd.read_csv("s.csv").filter(regex="^[PR]C")
     assert scores.shape[1] == len(json.loads(ran.out)["eigenvalues"])
     assert run("transform", "m", file, "-o", "t.npy").code == 0
-    assert_allclose(np.load("t.npy"), scores, atol=1e-8, err_msg=str(flags))
+    expected = np.load("t.npy")
+    if "--rotate" in flags:  # The saved model is not rotated, so its scores span the same space.
+        expected = expected @ np.linalg.lstsq(expected, scores)[0]
+    assert_allclose(expected, scores, atol=1e-8, err_msg=str(flags))
     for name in ("s.csv", "m"):
         Path(name).unlink()
     return True

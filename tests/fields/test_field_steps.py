@@ -250,3 +250,13 @@ def test_the_kernel_for_single_cells_gives_the_steps_result(solver, dtype, monke
     rows[150, 299] = -1
     with pytest.raises(PrinaxError, match=r"negative count \(-1\) at row 150, column 299"):
         model.transform(sp.csr_array(rows))
+
+
+def test_an_effect_is_removed_from_a_dask_frame_of_unknown_length():
+    import dask.dataframe as dd
+
+    table = pd.DataFrame(np.random.default_rng(0).random((90, 4)), columns=list("abcd"))
+    table["site"] = list("xyz") * 30
+    model = prinax.fit(table, 2, steps=["remove-effect:site"])
+    scores = model.transform(dd.from_pandas(table, 3)).compute()
+    np.testing.assert_allclose(scores, model.transform(table), atol=1e-12)

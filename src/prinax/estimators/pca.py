@@ -17,6 +17,7 @@ from prinax.fitting import Request, fit_source
 from prinax.model import Model, density
 from prinax.model.model import open_scores, projection, reconstructed
 from prinax.options import FITTING, Components, FitOptions, require_choice
+from prinax.steps.categories import categories_of
 from prinax.steps.prepared import Prepared
 from prinax.storage import on_host
 
@@ -169,7 +170,8 @@ class PCA(Exportable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
 
     def _fit(self, data: Any, weights: Any) -> Prepared:
         request = self._request(weights)
-        if step := next((step for step in request.steps if step.labels()), None):
+        categories = categories_of(request.steps)
+        if step := next((x for x in request.steps if x.labels() and x is not categories), None):
             raise PrinaxError(
                 f"An estimator has no label columns for {step.name()}. Use prinax.fit."
             )

@@ -25,6 +25,8 @@ class LabelColumns:
     def __getitem__(self, name: str) -> Array:
         if name not in self._read:
             self._read[name] = self.given.column(name)
+            if self.given.remote and self.given.n_rows is None:
+                self.given.reduce(lambda _: 0, max)  # so that each part knows its rows' places
         return self._read[name]
 
 

@@ -251,6 +251,10 @@ def _selected(overview: Overview) -> str:
     names = [column(model.feature_names, index) for index in selection.indices[:count]]
     best = f"On its own, {names[0]} accounts for {percent(running[0])} of the table's variation"
     if count == 1:
-        return f"{best}, as the other columns largely follow it."
+        return (
+            best
+            + ", as the other columns largely follow it" * bool(running[0] >= USUAL_SHARE)
+            + "."
+        )
     share = f"{percent(running[count - 1])} from {count} of the {model.n_features:,} columns"
     return f"{best}. Together with {in_prose(names[1:])}, that is {share}."
