@@ -6,8 +6,6 @@ import numpy as np
 from scipy.signal import lfilter
 
 import prinax
-from prinax.analysis.how_many import count_by_chance
-from prinax.core import ArraySource
 
 COLUMNS = {
     "normal": lambda random, shape: random.normal(size=shape),
@@ -40,8 +38,7 @@ def false_alarms(draw, random, shape):
 
 
 def finds_a_component(draw, random, shape):
-    rows = draw(random, shape)
-    return count_by_chance(prinax.fit(rows, scale="zscore"), ArraySource(rows)) > 0
+    return prinax.how_many(draw(random, shape), scale="zscore")["parallel"] > 0
 
 
 def table(rate, columns, tables_by_shape):

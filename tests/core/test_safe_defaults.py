@@ -98,13 +98,10 @@ def test_the_recommendation_sees_past_a_dominant_component():
 
 @pytest.mark.parametrize("name", ["lognormal", "rare"])
 def test_parallel_analysis_keeps_its_level_on_skewed_columns(name):
-    from prinax.analysis.how_many import count_by_chance
-    from prinax.core import ArraySource
-
     random = np.random.default_rng(0)
     shape = 60, 100, 20
     tables = random.lognormal(size=shape) if name == "lognormal" else random.random(shape) < 0.03
-    found = [count_by_chance(prinax.fit(x, scale="zscore"), ArraySource(x)) > 0 for x in tables]
+    found = [prinax.how_many(x, scale="zscore")["parallel"] > 0 for x in tables]
     assert np.mean(found) <= 0.1
     assert (
         prinax.fit(

@@ -132,12 +132,6 @@ def _counts(model: Model, source: Source | None, prediction: Prediction | None) 
     return Counts(counts, values, bars, model.pipeline.impute_rank or 0, model.notices, errors)
 
 
-def count_by_chance(model: Model, rows: Source) -> int:
-    """Parallel analysis alone, for a model with every eigenvalue and the rows after its steps."""
-    spectrum = _spectrum(model, rows)
-    return spectrum.count_over(spectrum.bars("parallel"))
-
-
 def _spectrum(model: Model, rows: Source | None) -> Spectrum:
     scaler = model.pipeline.scaler
     counts = scaler.n_samples, scaler.effective_samples, scaler.center

@@ -157,16 +157,11 @@ class Tall(Side):
         return vectors
 
 
-class Wide(Side):
-    """The Gram matrix RZZᵀR / divisor with R = √W, from a source whose rows are the variables."""
+class RowSide(Side):
+    """An n × n matrix of products of rows, which are centred and weighted on the way in and out."""
 
-    wide = True
-
-    def __init__(self, table: ScaledTable, variables: Source) -> None:
-        self.table, self.variables, self.size = table, variables, variables.width
-        weights = np.ones(self.size) if table.weights is None else table.weights
-        self._roots = np.sqrt(weights / table.columns.divisor)
-        self._shares = weights / weights.sum() * table.scaling.center
+    _roots: Array  # of each row's weight over the divisor
+    _shares: Array  # of each row in the mean
 
     def _lift(self, vectors: Array) -> Array:
         """Vectors whose product with X is that of `vectors` with the centred, weighted X."""
@@ -179,6 +174,18 @@ class Wide(Side):
         products -= (products @ self._shares)[:, None]
         products *= self._roots
         return products
+
+
+class Wide(RowSide):
+    """The Gram matrix RZZᵀR / divisor with R = √W, from a source whose rows are the variables."""
+
+    wide = True
+
+    def __init__(self, table: ScaledTable, variables: Source) -> None:
+        self.table, self.variables, self.size = table, variables, variables.width
+        weights = np.ones(self.size) if table.weights is None else table.weights
+        self._roots = np.sqrt(weights / table.columns.divisor)
+        self._shares = weights / weights.sum() * table.scaling.center
 
     def _prepare(self, dtype: DType, large_mean: float = 30) -> tuple[BlockStep, Needs]:
         """A step that weighs each variable by its scale, and what a product after it needs.

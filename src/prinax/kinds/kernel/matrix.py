@@ -15,7 +15,7 @@ from prinax.kinds.kernel.tiles import Tiles, finite
 from prinax.solvers import Columns, Goal, ScaledTable, Scaling, require_memory
 from prinax.solvers.eigen import eigen
 from prinax.solvers.lanczos import solve_iteratively
-from prinax.solvers.sides import Side
+from prinax.solvers.sides import RowSide
 from prinax.solvers.signs import rule_signs
 
 MOST_KEPT = 640e6  # bytes of tiles. A larger kernel is made again for each product.
@@ -50,7 +50,7 @@ def _add_products(tile: Array, down: Array, across: Array, own: Array, mirrored:
     mirrored += tile.T @ down
 
 
-class KernelMatrix(Side):
+class KernelMatrix(RowSide):
     """R(I − 1sᵀ)K(I − s1ᵀ)R, for the rows' shares s and R = √(weights / divisor).
 
     Its eigenvalues are the variances of the scores. Only the lower triangle of K is made.
@@ -126,16 +126,6 @@ class KernelMatrix(Side):
         if (trace := float(centred @ self._roots**2)) > 0:
             self.table.known_columns = self.table.columns._replace(total_variance=trace)
         self._trace = trace
-
-    def _lift(self, vectors: Array) -> Array:
-        lifted: Array = vectors * self._roots
-        lifted -= lifted.sum(axis=1, keepdims=True) * self._shares
-        return lifted
-
-    def _lower(self, products: Array) -> Array:
-        products -= (products @ self._shares)[:, None]
-        products *= self._roots
-        return products
 
     def matrix(self, dtype: DType) -> tuple[Array, Array]:
         self.table.passes += 1
